@@ -1,0 +1,38 @@
+"""A view of the server's nodes that does not go through zklock. Needs kazoo, unlike the launcher."""
+
+from __future__ import annotations
+
+from kazoo.client import KazooClient
+from kazoo.exceptions import NoNodeError
+
+from .waiting import PATIENCE, wait_until
+
+
+class Admin(KazooClient):  # type: ignore[misc]  # kazoo has no type annotations.
+    """A kazoo client that is connected inside a `with` block, with helpers for lock queues."""
+
+    def __enter__(self) -> Admin:
+        self.start(timeout=PATIENCE)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self.close()
+
+    def queue(self, path: str) -> list[str]:
+        """The full paths of the children of `path` by sequence number; none if it does not exist."""
+        try:
+            self.sync(path)
+            children: list[str] = self.get_children(path)
+        except NoNodeError:
+            return []
+        return [f"{path}/{child}" for child in sorted(children, key=lambda child: child[-10:])]
+
+    def wait_for_queue(self, path: str, length: int) -> list[str]:
+        """Wait until `path` has exactly so many children, and return `queue`."""
+
+        def matching() -> tuple[list[str]] | None:
+            queue = self.queue(path)
+            return (queue,) if len(queue) == length else None
+
+        return wait_until(matching, f"{length} nodes under {path}")[0]

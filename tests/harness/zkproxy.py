@@ -1,0 +1,155 @@
+"""A proxy that reads ZooKeeper's frames, to record them and to strike at a chosen request."""
+
+from __future__ import annotations
+
+import enum
+import struct
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from io import BufferedReader
+
+from .proxy import Connection, Direction, Proxy
+from .waiting import PATIENCE, wait_until
+from .wire import Event, Operation, Reply, Request, handshake, parse_answer, parse_request
+
+
+class Fault(enum.Enum):
+    """What a trap does to the request that it catches."""
+
+    CUT_BEFORE = enum.auto()
+    """Cut the connection; the server never sees the request."""
+    LOSE_REPLY = enum.auto()
+    """The server carries the request out; cut the connection in place of the reply."""
+    CUT_AFTER = enum.auto()
+    """Deliver the reply, then cut the connection."""
+    STALL_BEFORE = enum.auto()
+    """Stall `Direction.UP`, starting with the request."""
+    STALL_REPLY = enum.auto()
+    """Stall `Direction.DOWN`, starting with the reply."""
+
+
+@dataclass
+class Trap:
+    """A fault that waits for its request, and strikes once."""
+
+    fault: Fault
+    matches: Callable[[Request], bool]
+    then: Callable[[], object] | None
+    reset: bool
+    caught: Request | None = None
+
+    def wait(self, timeout: float = PATIENCE) -> Request:
+        """Wait until the fault has struck, and return the request."""
+        return wait_until(lambda: self.caught, f"the request for {self.fault.name}", timeout)
+
+
+class ZkProxy(Proxy):
+    """A `Proxy` for plain-text client connections. It records each message as its turn to pass comes."""
+
+    def __init__(self, target_port: int) -> None:
+        self._log: list[Request | Reply | Event] = []
+        self._traps: list[Trap] = []
+        self._greeted: set[tuple[int, Direction]] = set()
+        # By connection and xid. Pings share one xid, hence the queue.
+        self._unanswered: dict[tuple[int, int], deque[tuple[Request, Trap | None]]] = defaultdict(deque)
+        super().__init__(target_port)
+
+    def trap(
+        self,
+        fault: Fault,
+        matches: Callable[[Request], bool],
+        *,
+        then: Callable[[], object] | None = None,
+        reset: bool = False,
+    ) -> Trap:
+        """Strike at the next request that `matches`. A cut is a clean end, or with `reset` a reset.
+
+        `then` runs at that instant, before the client can notice: pass `proxy.refuse` to keep it out.
+        """
+        trap = Trap(fault, matches, then, reset)
+        with self._state:
+            self._traps.append(trap)
+        return trap
+
+    def log(self) -> list[Request | Reply | Event]:
+        """Every message since `clear`, in order. What a fault then held back or lost is in it too."""
+        with self._state:
+            return list(self._log)
+
+    def requests(self) -> list[Request]:
+        """The requests since `clear`, without heartbeats."""
+        return [entry for entry in self.log() if isinstance(entry, Request) and not entry.is_heartbeat]
+
+    def operations(self, kind: str | None = None, under: str = "") -> list[Operation]:
+        """The operations in `requests`, however they were batched, by kind and start of path."""
+        steps = (step for request in self.requests() for step in request.operations)
+        return [step for step in steps if kind in (None, step.kind) and step.path.startswith(under)]
+
+    def events(self) -> list[Event]:
+        """The watch events since `clear`."""
+        return [entry for entry in self.log() if isinstance(entry, Event)]
+
+    def clear(self) -> None:
+        """Forget what has been recorded."""
+        with self._state:
+            self._log.clear()
+
+    def _read(self, connection: Connection, direction: Direction, source: BufferedReader) -> Iterator[bytes]:
+        while True:
+            prefix = source.read(4)
+            (length,) = struct.unpack(">I", prefix)
+            body = source.read(length)
+            if len(body) < length:
+                return
+            yield prefix + body
+
+    def _deliver(self, connection: Connection, direction: Direction, data: bytes) -> None:
+        with self._state:
+            if connection.is_cut:
+                return
+            is_first = (connection.number, direction) not in self._greeted
+            self._greeted.add((connection.number, direction))
+            note = self._note_request if direction is Direction.UP else self._note_answer
+            caught = note(connection.number, None if is_first else data)
+        if caught is None:
+            super()._deliver(connection, direction, data)
+            return
+        request, trap = caught
+        if trap.then is not None:
+            trap.then()
+        if trap.fault in (Fault.STALL_BEFORE, Fault.STALL_REPLY):
+            self.stall(direction)
+            trap.caught = request
+            super()._deliver(connection, direction, data)
+            return
+        if trap.fault is Fault.CUT_AFTER:
+            super()._deliver(connection, direction, data)
+        self._cut(connection, reset=trap.reset)
+        trap.caught = request
+
+    def _note_request(self, connection: int, frame: bytes | None) -> tuple[Request, Trap] | None:
+        """Record a request (None is the handshake), and return it with its trap if that strikes now."""
+        request = handshake(connection) if frame is None else parse_request(connection, frame)
+        self._log.append(request)
+        trap = next((trap for trap in self._traps if trap.matches(request)), None)
+        if trap is not None:
+            self._traps.remove(trap)
+        if trap is not None and trap.fault in (Fault.CUT_BEFORE, Fault.STALL_BEFORE):
+            self._unanswered[connection, request.xid].append((request, None))
+            return request, trap
+        self._unanswered[connection, request.xid].append((request, trap))
+        return None
+
+    def _note_answer(self, connection: int, frame: bytes | None) -> tuple[Request, Trap] | None:
+        """Record a reply or event, and return the request with its trap if that strikes now."""
+        answer = (0, 0) if frame is None else parse_answer(connection, frame)
+        if isinstance(answer, Event):
+            self._log.append(answer)
+            return None
+        xid, error = answer
+        request, trap = self._unanswered[connection, xid].popleft()
+        if not self._unanswered[connection, xid]:
+            del self._unanswered[connection, xid]
+        self._log.append(Reply(request, error))
+        return None if trap is None else (request, trap)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import socket
 import struct
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from io import BufferedReader
 
@@ -25,7 +26,7 @@ class Ensemble:
         self.hosts = ",".join(server.hosts for server in self.servers)
         ports = {server: [own(closing(Port())).number for _ in range(2)] for server in self.servers}
         self._links = {
-            (caller, callee): (own(Proxy(ports[callee][0])), own(_ElectionProxy(ports[callee][1])))
+            (caller, callee): (own(_QuorumProxy(ports[callee][0])), own(_ElectionProxy(ports[callee][1])))
             for caller, callee in itertools.permutations(self.servers, 2)
             if proxied
         }
@@ -93,6 +94,23 @@ class Ensemble:
         """Lift the faults on every link."""
         for proxy in itertools.chain(*self._links.values()):
             proxy.heal()
+
+
+class _QuorumProxy(Proxy):
+    """A follower retries while its new leader does not listen yet, but not once a proxy has accepted.
+
+    So the proxy retries in its place. Otherwise the election would stall for `initLimit` ticks.
+    """
+
+    def _dial(self) -> socket.socket:
+        dial = super()._dial
+
+        def attempt() -> socket.socket | None:
+            with suppress(ConnectionRefusedError):
+                return dial()
+            return None
+
+        return wait_until(attempt, "the leader to listen", timeout=4)
 
 
 class _ElectionProxy(Proxy):

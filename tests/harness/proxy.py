@@ -127,6 +127,9 @@ class Proxy:
         self.reset()
         self._port.close()
 
+    def _dial(self) -> socket.socket:
+        return socket.create_connection((LOOPBACK, self.target_port))
+
     def _read(self, connection: Connection, direction: Direction, source: BufferedReader) -> Iterator[bytes]:
         """Split one direction's stream into the pieces that `_deliver` gets."""
         return iter(source.read1, b"")
@@ -160,7 +163,7 @@ class Proxy:
 
     def _connect(self, listener: socket.socket, client: socket.socket) -> None:
         try:
-            server = socket.create_connection((LOOPBACK, self.target_port))
+            server = self._dial()
         except OSError:
             client.close()
             return

@@ -12,15 +12,16 @@ from harness.admin import Admin
 
 @pytest.fixture
 def link():
-    with socket.create_server(("127.0.0.1", 0)) as listener, Proxy(listener.getsockname()[1]) as proxy:
-        with (
-            socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as near,
-            listener.accept()[0] as far,
-        ):
-            far.settimeout(PATIENCE)
-            near.sendall(b"!")
-            assert far.recv(1) == b"!"
-            yield proxy, near, far
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        Proxy(listener.getsockname()[1]) as proxy,
+        socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as near,
+        listener.accept()[0] as far,
+    ):
+        far.settimeout(PATIENCE)
+        near.sendall(b"!")
+        assert far.recv(1) == b"!"
+        yield proxy, near, far
 
 
 def is_silent(end):

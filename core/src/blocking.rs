@@ -1,0 +1,150 @@
+//! The lock for threads. Each thread is an owner, so it re-enters a lock that it holds.
+//!
+//! The types mirror the async ones at the crate's root, whose docs have the details.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use crate::embed::KeptGuard;
+use crate::mutex::busy_as_none;
+use crate::runtime::block_on;
+use crate::{Contender, LockStatus, Options, Owner, Result};
+
+/// A connection to ZooKeeper that any number of threads share.
+#[derive(Clone, Debug)]
+pub struct Client(crate::Client);
+
+impl Client {
+    /// Connects to the servers in a host string or in [`Options`]. See [`crate::Client::connect`].
+    pub fn connect(options: impl Into<Options>) -> Result<Self> {
+        block_on(crate::Client::connect(options)).map(Self)
+    }
+
+    /// The lock at `path`. It sends nothing. See [`crate::Client::mutex`].
+    pub fn mutex(&self, path: &str) -> Result<Mutex> {
+        self.0.mutex(path).map(Mutex)
+    }
+
+    /// Every lock at or below `path` that has a contender, sorted by path.
+    pub fn locks(&self, path: &str) -> Result<Vec<LockStatus>> {
+        block_on(self.0.locks(path))
+    }
+
+    /// Marks every guard lost, wakes every waiter with `Closed` and ends the session, in 2 s at most.
+    pub fn close(&self) {
+        block_on(self.0.close());
+    }
+}
+
+/// A fair, reentrant lock on one path. To cancel a wait from another thread, use
+/// [`embed::acquire`](crate::embed::acquire).
+#[derive(Clone, Debug)]
+pub struct Mutex(crate::Mutex);
+
+impl Mutex {
+    /// The text that [`contenders`](Self::contenders) shows for this mutex's nodes, up to 4 KiB.
+    pub fn with_identifier(self, identifier: &str) -> Result<Self> {
+        self.0.with_identifier(identifier).map(Self)
+    }
+
+    /// Makes an acquire fail with `QueueFull` if it finds `limit` contenders in the queue, holder included.
+    pub fn with_max_contenders(self, limit: usize) -> Result<Self> {
+        self.0.with_max_contenders(limit).map(Self)
+    }
+
+    /// The path, in the form `/a/b`.
+    pub fn path(&self) -> &str {
+        self.0.path()
+    }
+
+    /// Waits for the lock, through outages until the retries are spent.
+    pub fn acquire(&self) -> Result<Guard> {
+        self.acquire_within(None)
+    }
+
+    /// Takes the lock if nobody is ahead, and gives `None` if somebody is.
+    pub fn try_acquire(&self) -> Result<Option<Guard>> {
+        busy_as_none(self.acquire_timeout(Duration::ZERO))
+    }
+
+    /// Waits at most `timeout`. See [`crate::Mutex::acquire_timeout`].
+    pub fn acquire_timeout(&self, timeout: Duration) -> Result<Guard> {
+        self.acquire_within(Some(timeout))
+    }
+
+    fn acquire_within(&self, timeout: Option<Duration>) -> Result<Guard> {
+        let owner = Owner::current_thread();
+        let guard = self.0.reenter(owner).unwrap_or_else(|| block_on(self.0.queue(owner, timeout)))?;
+        Ok(Guard(guard, PhantomData))
+    }
+
+    /// The holder and then the waiters, of every library, in order.
+    pub fn contenders(&self) -> Result<Vec<Contender>> {
+        block_on(self.0.contenders())
+    }
+
+    /// Asks a contender to let go. False if its node is gone.
+    pub fn request_revoke(&self, contender: &Contender) -> Result<bool> {
+        block_on(self.0.request_revoke(contender))
+    }
+
+    /// Deletes a contender's node. See [`crate::Mutex::evict`].
+    pub fn evict(&self, contender: &Contender) -> Result<bool> {
+        block_on(self.0.evict(contender))
+    }
+}
+
+/// The same lock, for async code.
+impl AsRef<crate::Mutex> for Mutex {
+    fn as_ref(&self) -> &crate::Mutex {
+        &self.0
+    }
+}
+
+/// One acquire of a lock. Dropping it starts the release without waiting for it.
+///
+/// Other threads may borrow it but not take it: this thread could re-enter while they worked under it.
+///
+/// ```compile_fail
+/// fn release_elsewhere(guard: zklock::blocking::Guard) {
+///     std::thread::spawn(move || guard.release());
+/// }
+/// ```
+#[derive(Debug)]
+#[must_use = "dropping the guard releases the lock"]
+pub struct Guard(crate::Guard, PhantomData<std::sync::MutexGuard<'static, ()>>);
+
+impl Guard {
+    /// The fencing token: larger than that of every earlier grant on this path.
+    pub fn token(&self) -> i64 {
+        self.0.token()
+    }
+
+    /// False before anyone else can be granted the lock. It sends nothing, and never turns true again.
+    pub fn is_held(&self) -> bool {
+        self.0.is_held()
+    }
+
+    /// Whether someone has asked for the lock back.
+    pub fn is_revoke_requested(&self) -> bool {
+        self.0.is_revoke_requested()
+    }
+
+    /// Calls `callback` once on a helper thread if the lock is lost, or here and now if it is lost already.
+    pub fn on_lost(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.on_lost(callback);
+    }
+
+    /// As [`on_lost`](Self::on_lost), for a revoke request. The request releases nothing.
+    pub fn on_revoke(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.on_revoke(callback);
+    }
+
+    /// Releases this acquire. The thread's last release waits until the node is gone, 2 s at most.
+    ///
+    /// # Errors
+    /// `LockLost` if the lock was lost. The release still counts.
+    pub fn release(self) -> Result<()> {
+        block_on(KeptGuard::from(self.0).release())
+    }
+}

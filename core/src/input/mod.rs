@@ -1,0 +1,42 @@
+//! What users type, checked and put into one form.
+
+mod acl;
+mod hosts;
+mod options;
+pub(crate) mod path;
+mod tls;
+
+pub(crate) use hosts::Host;
+pub(crate) use options::Config;
+pub use options::Options;
+pub(crate) use tls::Tls;
+
+use crate::protocol::REVOKE_REQUEST;
+use crate::{Error, Result};
+
+const MAX_TEXT_BYTES: usize = 4096;
+
+fn check_length(what: &str, text: &str) -> Result<()> {
+    match text.len() {
+        0..=MAX_TEXT_BYTES => Ok(()),
+        length => {
+            Err(Error::invalid(format!("the {what} has {length} bytes; the limit is {MAX_TEXT_BYTES}")))
+        }
+    }
+}
+
+pub(crate) fn check_identifier(identifier: &str) -> Result<()> {
+    if identifier == REVOKE_REQUEST {
+        return Err(Error::invalid(format!(
+            "the identifier {REVOKE_REQUEST} is reserved for revoke requests"
+        )));
+    }
+    check_length("identifier", identifier)
+}
+
+/// Host, process id and program name. Never the command line, which may hold secrets.
+pub(crate) fn default_identifier() -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    let program = program.file_name().unwrap_or_default().to_string_lossy();
+    format!("{}:{} {program}", rustix::system::uname().nodename().to_string_lossy(), std::process::id())
+}

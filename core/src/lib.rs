@@ -1,0 +1,36 @@
+//! A fair, reentrant, fenced distributed mutex on ZooKeeper that shares its paths with Apache Curator.
+//!
+//! Threads use [`blocking::Client`]; async code uses [`Client`], on any executor. Either way the network
+//! work runs on one background thread per process, so a busy caller cannot starve its own session.
+//!
+//! ```
+//! # fn save_order(_fencing_token: i64) {}
+//! # let hosts = zklock::Options::new();
+//! let client = zklock::blocking::Client::connect(hosts)?;
+//! let guard = client.mutex("/shop/phone")?.acquire()?;
+//! save_order(guard.token());
+//! guard.release()?;
+//! # Ok::<(), zklock::Error>(())
+//! ```
+
+pub mod blocking;
+mod client;
+mod clock;
+pub mod embed;
+mod error;
+mod guard;
+mod input;
+mod mutex;
+mod owner;
+mod protocol;
+mod runtime;
+mod status;
+mod zookeeper;
+
+pub use client::Client;
+pub use error::{Error, ErrorKind, Result};
+pub use guard::Guard;
+pub use input::Options;
+pub use mutex::Mutex;
+pub use owner::Owner;
+pub use status::{Contender, LockStatus};

@@ -1,0 +1,168 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use zookeeper_client as zk;
+
+use crate::clock::Time;
+use crate::input::check_identifier;
+use crate::protocol::{Path, Ticket, Wish};
+use crate::runtime::Shared;
+use crate::zookeeper::inspect::{self, Setback};
+use crate::{Client, Contender, Error, Guard, Owner, Result};
+
+/// A lock on one path, for async code. Two mutexes for one path on one client are the same lock.
+///
+/// Grants follow the order of arrival at the server, across processes and languages. Every acquire is
+/// cancel safe: dropping its future leaves the queue, or releases a grant that has just come.
+///
+/// Tasks have no identity that could be trusted, so each acquire is a new owner and waits behind the
+/// task's own guard. To re-enter, pass [`Guard::owner`] to [`acquire_as`](Self::acquire_as).
+#[derive(Clone, Debug)]
+pub struct Mutex {
+    pub(crate) client: Client,
+    path: Path,
+    identifier: Option<Arc<str>>,
+    max_contenders: Option<usize>,
+}
+
+impl Mutex {
+    pub(crate) fn new(client: Client, path: Path) -> Self {
+        Self { client, path, identifier: None, max_contenders: None }
+    }
+
+    /// The text that [`contenders`](Self::contenders) shows for this mutex's nodes, up to 4 KiB.
+    /// The default is the host, process id and program name.
+    pub fn with_identifier(self, identifier: &str) -> Result<Self> {
+        check_identifier(identifier)?;
+        Ok(Self { identifier: Some(identifier.into()), ..self })
+    }
+
+    /// Makes an acquire fail with `QueueFull` if it finds `limit` contenders in the queue, holder included.
+    pub fn with_max_contenders(self, limit: usize) -> Result<Self> {
+        if limit == 0 {
+            return Err(Error::invalid(format!("max_contenders of {} must be at least 1", self.path)));
+        }
+        Ok(Self { max_contenders: Some(limit), ..self })
+    }
+
+    /// The path, in the form `/a/b`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// Waits for the lock, through outages until the retries are spent.
+    pub async fn acquire(&self) -> Result<Guard> {
+        self.acquire_as(Owner::unique(), None).await
+    }
+
+    /// Takes the lock if nobody is ahead, and gives `None` if somebody is.
+    pub async fn try_acquire(&self) -> Result<Option<Guard>> {
+        busy_as_none(self.acquire_timeout(Duration::ZERO).await)
+    }
+
+    /// Waits at most `timeout`, though the first look at the queue may take up to 2 s.
+    ///
+    /// # Errors
+    /// `Timeout` if somebody is still ahead, and `Unavailable` if the server could not be asked.
+    pub async fn acquire_timeout(&self, timeout: Duration) -> Result<Guard> {
+        self.acquire_as(Owner::unique(), Some(timeout)).await
+    }
+
+    /// Acquires for `owner`. If it holds the lock already it re-enters, which sends nothing.
+    ///
+    /// # Errors
+    /// `LockLost` on re-entry into a lock that is lost.
+    pub async fn acquire_as(&self, owner: Owner, timeout: Option<Duration>) -> Result<Guard> {
+        match self.reenter(owner) {
+            Some(result) => result,
+            None => self.queue(owner, timeout).await,
+        }
+    }
+
+    pub(crate) fn reenter(&self, owner: Owner) -> Option<Result<Guard>> {
+        self.client.peek(|shared| shared.holds.reenter(&self.path, owner))?
+    }
+
+    pub(crate) async fn queue(&self, owner: Owner, timeout: Option<Duration>) -> Result<Guard> {
+        let shared = self.client.shared(&self.path)?;
+        let wish = Wish {
+            path: self.path.clone(),
+            owner,
+            identifier: self.identifier.as_ref().unwrap_or(&shared.identifier).clone(),
+            max_contenders: self.max_contenders,
+            deadline: timeout.map_or(Time::NEVER, |timeout| Time::now() + timeout),
+        };
+        loop {
+            let ticket = shared.change(|session| session.enqueue(wish.clone()));
+            let mut place = Place { shared: &shared, ticket: Some(&ticket) };
+            shared.note_demand();
+            let outcome = ticket.until(|ticket| {
+                Some(ticket.outcome.get()?.as_ref().map(|grant| grant.token).map_err(Error::clone))
+            });
+            match outcome.await {
+                // A caller who was too slow to see the grant before its loss goes to the back.
+                Ok(_) if !ticket.is_held(Time::now()) => {}
+                outcome => {
+                    place.ticket = None;
+                    return outcome.map(|token| shared.holds.enter(&shared, ticket.clone(), token));
+                }
+            }
+        }
+    }
+
+    /// The holder and then the waiters, of every library, in order.
+    pub async fn contenders(&self) -> Result<Vec<Contender>> {
+        self.errand(|zk, path| Box::pin(inspect::contenders(zk, path))).await
+    }
+
+    /// Asks a contender to let go, as Curator's `Revoker` does. False if its node is gone.
+    pub async fn request_revoke(&self, contender: &Contender) -> Result<bool> {
+        let node: Arc<str> = contender.node.as_str().into();
+        self.errand(move |zk, path| {
+            let node = node.clone();
+            Box::pin(async move { inspect::request_revoke(zk, path, &node).await })
+        })
+        .await
+    }
+
+    /// Deletes this contender's node and no successor's. False if it is gone already.
+    ///
+    /// The next waiter is granted at once, while an evicted holder may work on for up to a second.
+    pub async fn evict(&self, contender: &Contender) -> Result<bool> {
+        let node: Arc<str> = contender.node.as_str().into();
+        self.errand(move |zk, path| {
+            let node = node.clone();
+            Box::pin(async move { inspect::evict(zk, path, &node).await })
+        })
+        .await
+    }
+
+    async fn errand<T: Send + 'static>(
+        &self,
+        run: impl for<'a> Fn(&'a zk::Client, &'a str) -> BoxFuture<'a, Result<T, Setback>> + Send + 'static,
+    ) -> Result<T> {
+        self.client.shared(&self.path)?.errand(self.path.clone(), run).await
+    }
+}
+
+pub(crate) fn busy_as_none<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_busy() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// A place in the queue, or a grant that the caller has not seen. Dropping it gives that up (P6).
+struct Place<'a> {
+    shared: &'a Shared,
+    ticket: Option<&'a Arc<Ticket>>,
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket.filter(|_| !self.shared.is_inherited()) {
+            self.shared.change(|session| session.leave(ticket));
+        }
+    }
+}

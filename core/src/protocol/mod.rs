@@ -1,0 +1,32 @@
+//! The lock protocol, as pure code: it is told the time and the server's answers, and says what to send.
+//!
+//! Start with `queue/mod.rs`, which is the algorithm.
+
+mod lease;
+pub(crate) mod names;
+mod queue;
+mod seam;
+mod session;
+#[cfg(test)]
+mod simulation;
+mod ticket;
+mod world;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use seam::{Answer, Counter, Created, NodeInfo, Op, Refusal, Reply, Request};
+pub(crate) use session::Session;
+pub(crate) use ticket::{Ticket, Wish};
+
+/// A normalized lock path, below the chroot.
+pub(crate) type Path = Arc<str>;
+
+/// What Curator writes into a holder's node to ask it to let go.
+pub(crate) const REVOKE_REQUEST: &str = "__REVOKE__";
+
+/// How long a release or a close waits for the server (P9), and a first look at the queue may take (P7).
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Peers grant twice once the parent's counter sticks at 2^31 - 1, so numbers from here on are not used.
+pub(crate) const COUNTER_LIMIT: i64 = 2_000_000_000;

@@ -1,0 +1,200 @@
+//! Node names: ours, and those of the libraries that may share a path.
+
+pub(crate) type TicketId = u64;
+
+/// One create of one acquire. No name is used twice, so a late delete can never hit a newer node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Attempt {
+    pub ticket: TicketId,
+    pub round: u8,
+}
+
+/// Which family of libraries names its nodes this way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// `_c_<uuid>-lock-N`: zklock, Curator's mutex and go-zookeeper.
+    Curator,
+    /// `_z_<hex>__lock__N`: what kazoo sees of a zklock contender.
+    Twin,
+    /// `<hex>__lock__N` and `<hex>__rlock__N`.
+    Kazoo,
+    /// `lock-<hex>-N`.
+    Aiozk,
+    /// `x-<session>-N`: ZooKeeper's own recipes.
+    Recipe,
+    /// `_c_<uuid>-__READ__N` and `_c_<uuid>-__WRIT__N`.
+    CuratorReadWrite,
+    /// `lock-N`: npm's zk-lock and .NET's DistributedLock.
+    Plain,
+}
+
+impl Form {
+    pub fn library(self) -> &'static str {
+        match self {
+            Self::Curator | Self::Twin => "zklock or Curator",
+            Self::Kazoo => "kazoo",
+            Self::Aiozk => "aiozk",
+            Self::Recipe => "ZooKeeper's lock recipe",
+            Self::CuratorReadWrite => "Curator's read-write lock",
+            Self::Plain => "zk-lock or DistributedLock",
+        }
+    }
+
+    /// Whether a contender of this form waits for a zklock node, which has a twin or not.
+    pub fn sees_us(self, twin: bool) -> bool {
+        match self {
+            Self::Curator | Self::Twin | Self::Aiozk | Self::Recipe => true,
+            Self::Kazoo => twin,
+            Self::CuratorReadWrite | Self::Plain => false,
+        }
+    }
+}
+
+/// The form and the place in the queue of a lock node; `None` for any other child.
+pub(crate) fn parse(name: &str) -> Option<(Form, i64)> {
+    let (stem, digits) = name.split_at_checked(name.len().checked_sub(10)?)?;
+    let number: i64 = digits.parse().ok().filter(|_| !digits.starts_with('+'))?;
+    // A wrapped counter prints as "-000000001" or, one character longer, as "-2147483648".
+    let (form, number) = match form_of(stem) {
+        Some(form) => (form, number),
+        None => (form_of(stem.strip_suffix('-')?)?, -number),
+    };
+    // Negative numbers were handed out last.
+    Some((form, if number < 0 { number + (1 << 32) } else { number }))
+}
+
+fn form_of(stem: &str) -> Option<Form> {
+    let between = |prefix, suffix| stem.strip_prefix(prefix)?.strip_suffix(suffix);
+    let is_id =
+        |id: &str| id.ends_with(|c: char| c != '-') && id.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
+    let has = |prefix, suffix| between(prefix, suffix).is_some_and(is_id);
+    Some(if has("_c_", "-lock-") {
+        Form::Curator
+    } else if has("_z_", "__lock__") {
+        Form::Twin
+    } else if has("", "__lock__") || has("", "__rlock__") {
+        Form::Kazoo
+    } else if has("_c_", "-__READ__") || has("_c_", "-__WRIT__") {
+        Form::CuratorReadWrite
+    } else if has("lock-", "-") {
+        Form::Aiozk
+    } else if has("x-", "-") {
+        Form::Recipe
+    } else if stem == "lock-" {
+        Form::Plain
+    } else {
+        return None;
+    })
+}
+
+/// The name that the twin of a Curator-form node has, if it has one.
+pub(crate) fn twin_of(name: &str) -> Option<String> {
+    let (uuid, number) = name.strip_prefix("_c_")?.split_once("-lock-")?;
+    Some(format!("_z_{}__lock__{:010}", uuid.replace('-', ""), number.parse::<i64>().ok()? + 1))
+}
+
+/// Names one client's nodes. Their uuid is 72 random bits and then the attempt, so any listing shows which
+/// nodes are ours, even those whose create was never answered.
+pub(crate) struct Namer {
+    prefix: String,
+    twin_prefix: String,
+    pub twins: bool,
+}
+
+impl Namer {
+    pub fn new(random: [u8; 9], twins: bool) -> Self {
+        let hex: String = random.iter().map(|byte| format!("{byte:02x}")).collect();
+        let prefix = format!("_c_{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..]);
+        Self { prefix, twin_prefix: format!("_z_{hex}"), twins }
+    }
+
+    /// How many numbers one contender takes.
+    pub fn step(&self) -> i64 {
+        1 + i64::from(self.twins)
+    }
+
+    /// The name up to the number.
+    pub fn stem(&self, Attempt { ticket, round }: Attempt) -> String {
+        format!("{}{round:02x}-{ticket:012x}-lock-", self.prefix)
+    }
+
+    pub fn twin_stem(&self, Attempt { ticket, round }: Attempt) -> Option<String> {
+        self.twins.then(|| format!("{}{round:02x}{ticket:012x}__lock__", self.twin_prefix))
+    }
+
+    /// The node's name, and its twin's.
+    pub fn names(&self, attempt: Attempt, number: i64) -> Vec<String> {
+        let stems = [self.stem(attempt)].into_iter().chain(self.twin_stem(attempt));
+        stems.zip(number..).map(|(stem, number)| format!("{stem}{number:010}")).collect()
+    }
+
+    /// The attempt that made a node or twin, if this client made it.
+    pub fn recognize(&self, name: &str) -> Option<Attempt> {
+        let rest = name.strip_prefix(&self.prefix).or_else(|| name.strip_prefix(&self.twin_prefix))?;
+        let (round, rest) = rest.split_at_checked(2)?;
+        let ticket = rest.trim_start_matches('-').get(..12)?;
+        Some(Attempt {
+            ticket: u64::from_str_radix(ticket, 16).ok()?,
+            round: u8::from_str_radix(round, 16).ok()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const UUID: &str = "0f8fad5b-d9cb-469f-a165-70867728950e";
+    const HEX: &str = "0f8fad5bd9cb469fa16570867728950e";
+
+    #[test]
+    fn every_known_form_is_read_with_its_number() {
+        for (stem, form) in [
+            (format!("_c_{UUID}-lock-"), Form::Curator),
+            (format!("_c_{HEX}-lock-"), Form::Curator),
+            (format!("_z_{HEX}__lock__"), Form::Twin),
+            (format!("{HEX}__lock__"), Form::Kazoo),
+            (format!("{HEX}__rlock__"), Form::Kazoo),
+            (format!("lock-{HEX}-"), Form::Aiozk),
+            ("x-72057594037927936-".into(), Form::Recipe),
+            ("x--72057594037927936-".into(), Form::Recipe),
+            (format!("_c_{UUID}-__READ__"), Form::CuratorReadWrite),
+            (format!("_c_{UUID}-__WRIT__"), Form::CuratorReadWrite),
+            ("lock-".into(), Form::Plain),
+        ] {
+            for number in [0, 42, i32::MAX, i32::MIN, -1] {
+                let name = format!("{stem}{number:010}");
+                assert_eq!(parse(&name), Some((form, i64::from(number as u32))), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn other_children_are_not_contenders() {
+        for name in
+            ["", "1234567890", "config", "order-0000000001", "锁锁锁锁", "_c_ab-lock-1", "x-0000000001"]
+        {
+            assert_eq!(parse(name), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_client_knows_its_own_names_and_no_others() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let [ours, theirs] = [(); 2].map(|()| Namer::new([0; 9].map(|_| random.u8(..)), true));
+            let attempt = Attempt { ticket: random.u64(..1 << 48), round: random.u8(..) };
+            let number = random.i64(0..2_000_000_000);
+            let [node, twin] = ours.names(attempt, number).try_into().unwrap();
+            assert_eq!(node.len(), format!("_c_{UUID}-lock-0000000000").len());
+            assert_eq!(
+                (parse(&node), parse(&twin)),
+                (Some((Form::Curator, number)), Some((Form::Twin, number + 1)))
+            );
+            assert_eq!(twin_of(&node).as_ref(), Some(&twin));
+            for name in [node, twin] {
+                assert_eq!((ours.recognize(&name), theirs.recognize(&name)), (Some(attempt), None));
+            }
+        }
+    }
+}

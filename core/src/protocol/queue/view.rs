@@ -1,0 +1,114 @@
+//! What is known of other clients' nodes. None can appear ahead of an existing node, so what a listing
+//! showed ahead of ours can only shrink.
+
+use std::collections::VecDeque;
+
+use crate::protocol::names::Attempt;
+use crate::protocol::world::World;
+use crate::protocol::{Op, Path};
+
+/// Watching the nearest two means that the last deletion is the grant, with no read after it, and that one
+/// release wakes at most two waiters (P2).
+const WATCHED_AHEAD: usize = 2;
+
+pub(super) struct Peer {
+    pub number: i64,
+    pub name: String,
+}
+
+#[derive(Default)]
+pub(super) struct View {
+    /// In order.
+    peers: VecDeque<Peer>,
+    /// `peers` has every node ahead of our nodes up to this number.
+    complete_through: Option<i64>,
+    /// Our newest node, while it is covered and still on the server. That keeps the parent from being
+    /// reaped, so the next number can only come from the same counter.
+    anchor: Option<(Attempt, i64)>,
+    watched: Vec<String>,
+    /// A watched peer went. It most likely held the lock, so those before it are gone too.
+    peer_went: bool,
+}
+
+impl View {
+    /// How many peers are ahead of our node, if that is known.
+    pub fn ahead_of(&self, number: i64) -> Option<usize> {
+        (Some(number) <= self.complete_through)
+            .then(|| self.peers.partition_point(|peer| peer.number < number))
+    }
+
+    pub fn replace(&mut self, mut peers: Vec<Peer>, newest_own: Option<(Attempt, i64)>) {
+        self.complete_through = newest_own.map(|(_, number)| number);
+        peers.retain(|peer| Some(peer.number) < self.complete_through);
+        peers.sort_unstable_by_key(|peer| peer.number);
+        self.peers = peers.into();
+        self.anchor = newest_own;
+        self.peer_went = false;
+    }
+
+    pub fn own_node_created(&mut self, attempt: Attempt, number: i64, step: i64) {
+        if self.anchor.is_some_and(|(_, before)| before + step == number) {
+            self.anchor = Some((attempt, number));
+            self.complete_through = Some(number);
+        } else {
+            self.anchor = None;
+            self.complete_through = self.complete_through.min(Some(number - 1));
+        }
+    }
+
+    pub fn own_node_deleted(&mut self, attempt: Attempt) {
+        self.anchor.take_if(|(anchor, _)| *anchor == attempt);
+    }
+
+    pub fn peer_gone(&mut self, name: &str) {
+        if self.stop_watching(name)
+            && let Some(index) = self.peers.iter().position(|peer| peer.name == name)
+        {
+            self.peers.remove(index);
+            self.peer_went = true;
+        }
+    }
+
+    /// Nothing is granted until a new listing has come.
+    pub fn distrust(&mut self) {
+        self.complete_through = None;
+        self.anchor = None;
+    }
+
+    pub fn on_disconnected(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Whether one listing would tell more than the next watches.
+    pub fn is_stale(&self, first: Option<i64>) -> bool {
+        self.peer_went && first.and_then(|first| self.ahead_of(first)) > Some(WATCHED_AHEAD)
+    }
+
+    /// Watches the peers just ahead of our `first` node, and no others.
+    pub fn watch_nearest(&mut self, first: Option<i64>, path: &Path, world: &mut World) {
+        if self.is_stale(first) {
+            return;
+        }
+        self.peer_went = false;
+        let ahead = first.and_then(|first| self.ahead_of(first)).unwrap_or(0);
+        let nearest = || self.peers.range(ahead.saturating_sub(WATCHED_AHEAD)..ahead).map(|peer| &peer.name);
+        for name in self.watched.extract_if(.., |watched| nearest().all(|name| name != watched)) {
+            world.send(path, Op::Unwatch { name });
+        }
+        for name in nearest() {
+            if !self.watched.contains(name) {
+                self.watched.push(name.clone());
+                world.send(path, Op::Watch { name: name.clone() });
+            }
+        }
+    }
+
+    /// Notes that the server has no watch on `name` any more. True if we wanted one.
+    pub fn stop_watching(&mut self, name: &str) -> bool {
+        self.watched.extract_if(.., |watched| watched == name).count() > 0
+    }
+
+    pub fn is_watching(&self, name: &str) -> bool {
+        self.watched.iter().any(|watched| watched == name)
+    }
+}

@@ -1,0 +1,94 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::Notify;
+
+use super::Path;
+use super::lease::Term;
+use super::names::TicketId;
+use crate::clock::Time;
+use crate::{Owner, Result};
+
+pub(super) const LEASE_LAPSED: &str = "ZooKeeper did not confirm the session in time";
+
+/// What a caller asks for.
+#[derive(Clone)]
+pub(crate) struct Wish {
+    pub path: Path,
+    pub owner: Owner,
+    pub identifier: Arc<str>,
+    pub max_contenders: Option<usize>,
+    pub deadline: Time,
+}
+
+pub(crate) struct Grant {
+    pub token: i64,
+    pub(super) term: Arc<Term>,
+}
+
+pub(super) enum End {
+    Released,
+    Lost(&'static str),
+}
+
+/// One acquire, from the call to the confirmed release. The session writes it and the caller reads it.
+pub(crate) struct Ticket {
+    pub(super) id: TicketId,
+    pub wish: Wish,
+    pub outcome: OnceLock<Result<Grant>>,
+    pub(super) end: OnceLock<End>,
+    pub(super) revoke_requested: AtomicBool,
+    /// Set when the release is confirmed, or has waited long enough.
+    pub confirmation: OnceLock<Result<()>>,
+    changed: Notify,
+}
+
+impl Ticket {
+    pub(super) fn new(id: TicketId, wish: Wish) -> Self {
+        Self {
+            id,
+            wish,
+            outcome: OnceLock::new(),
+            end: OnceLock::new(),
+            revoke_requested: AtomicBool::new(false),
+            confirmation: OnceLock::new(),
+            changed: Notify::new(),
+        }
+    }
+
+    /// Why a granted lock is lost. It asks the lease, so it is right even if no other thread has run (P1).
+    pub fn loss(&self, now: Time) -> Option<&'static str> {
+        match (self.end.get(), self.outcome.get()) {
+            (Some(End::Lost(cause)), _) => Some(cause),
+            (None, Some(Ok(grant))) if !grant.term.covers(now) => Some(LEASE_LAPSED),
+            _ => None,
+        }
+    }
+
+    pub fn is_held(&self, now: Time) -> bool {
+        matches!(self.outcome.get(), Some(Ok(grant)) if grant.term.covers(now)) && !self.has_ended()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.end.get().is_some()
+    }
+
+    pub fn is_revoke_requested(&self) -> bool {
+        self.revoke_requested.load(Ordering::Acquire)
+    }
+
+    pub fn wake(&self) {
+        self.changed.notify_waiters();
+    }
+
+    /// Waits until `check` has an answer.
+    pub async fn until<T>(&self, check: impl Fn(&Self) -> Option<T>) -> T {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(answer) = check(self) {
+                return answer;
+            }
+            changed.await;
+        }
+    }
+}

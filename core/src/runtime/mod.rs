@@ -1,0 +1,16 @@
+//! What runs the protocol: a lock around each session, a task that drives it, and a thread for those tasks.
+
+mod block;
+mod driver;
+pub(crate) mod process;
+mod shared;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use block::{block_on, block_until};
+pub(crate) use shared::Shared;
+
+/// A panic has already closed the client that it hit, so there is nothing to gain by spreading it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,176 @@
+//! A client's state in one process, shared by its callers and its driver.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::{Notify, watch};
+use zookeeper_client as zk;
+
+use super::{driver, lock, process};
+use crate::clock::Time;
+use crate::guard::Holds;
+use crate::input::{Config, default_identifier};
+use crate::protocol::Session;
+use crate::protocol::names::Namer;
+use crate::zookeeper::inspect::Setback;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) const CLIENT_CLOSED: &str = "the client was closed";
+
+#[derive(Clone)]
+pub(super) enum Status {
+    Connecting,
+    Connected(zk::Client),
+    /// A whole attempt to connect has failed; the next is under way.
+    Failed(Error),
+    Ended,
+}
+
+pub(crate) struct Shared {
+    pub config: Arc<Config>,
+    pub epoch: u32,
+    pub identifier: Arc<str>,
+    pub holds: Holds,
+    /// The same client in the parent process, whose holds a forked child may still be asked to release.
+    pub inherited: Option<Arc<Shared>>,
+    session: Mutex<Session>,
+    /// Tells the driver that the session has changed.
+    pub(super) work: Notify,
+    /// Tells a driver that is backing off that someone new is waiting.
+    pub(super) demand: Notify,
+    pub(super) status: watch::Sender<Status>,
+    /// No handle is left, so the session ends once it has nothing to do.
+    pub(super) abandoned: AtomicBool,
+    started: AtomicBool,
+}
+
+impl Shared {
+    pub fn new(config: Arc<Config>, inherited: Option<Arc<Shared>>) -> Result<Self> {
+        let mut random = [0; 9];
+        getrandom::fill(&mut random).map_err(|error| {
+            Error::new(ErrorKind::Internal, format!("no random bytes for node names: {error}"))
+        })?;
+        Ok(Self {
+            session: Mutex::new(Session::new(Namer::new(random, config.kazoo_compat), config.max_retries)),
+            config,
+            epoch: process::epoch(),
+            identifier: default_identifier().into(),
+            holds: Holds::default(),
+            inherited,
+            work: Notify::new(),
+            demand: Notify::new(),
+            status: watch::Sender::new(Status::Connecting),
+            abandoned: AtomicBool::new(false),
+            started: AtomicBool::new(false),
+        })
+    }
+
+    /// Starts the driver, unless it has been started.
+    pub fn start(self: &Arc<Self>) -> Result<()> {
+        if !self.started.load(Acquire) {
+            let io = process::io()?;
+            if !self.started.swap(true, Release) {
+                process::register(self)?;
+                io.spawn(driver::run(self.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes the session. `read` sees it once the change has taken effect.
+    pub(super) fn step<T, R>(
+        &self,
+        change: impl FnOnce(&mut Session) -> T,
+        read: impl FnOnce(&mut Session, T) -> R,
+    ) -> R {
+        let mut session = lock(&self.session);
+        let result = session.step(Time::now(), change);
+        let (result, changed) = (read(&mut session, result), session.take_changed());
+        drop(session);
+        changed.iter().for_each(|ticket| ticket.wake());
+        result
+    }
+
+    /// Changes the session from a caller's thread, so a hand-over inside the process needs no other thread.
+    pub fn change<T>(&self, change: impl FnOnce(&mut Session) -> T) -> T {
+        let result = self.step(change, |_, result| result);
+        self.work.notify_one();
+        result
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Session) -> T) -> T {
+        read(&lock(&self.session))
+    }
+
+    pub fn note_demand(&self) {
+        self.demand.notify_waiters();
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        self.epoch != process::epoch()
+    }
+
+    pub fn close_if(&self, condition: impl FnOnce(&Session) -> bool) -> bool {
+        self.change(|session| condition(session).then(|| session.close(CLIENT_CLOSED)).is_some())
+    }
+
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Release);
+        self.work.notify_one();
+    }
+
+    /// Waits for the end of the first attempt to connect.
+    pub async fn connected(&self) -> Result<()> {
+        let mut status = self.status.subscribe();
+        match status.wait_for(|status| !matches!(status, Status::Connecting)).await.as_deref() {
+            Ok(Status::Connected(_)) => Ok(()),
+            Ok(Status::Failed(error)) => Err(error.clone()),
+            _ => Err(Error::closed(&self.config.host_list())),
+        }
+    }
+
+    pub async fn ended(&self) {
+        if self.started.load(Acquire) {
+            let _ = self.status.subscribe().wait_for(|status| matches!(status, Status::Ended)).await;
+        }
+    }
+
+    /// Runs requests that are no part of the protocol, again if the connection breaks under them.
+    pub async fn errand<T: Send + 'static>(
+        self: Arc<Self>,
+        path: Arc<str>,
+        run: impl for<'a> Fn(&'a zk::Client, &'a str) -> BoxFuture<'a, Result<T, Setback>> + Send + 'static,
+    ) -> Result<T> {
+        self.note_demand();
+        let errand = process::io()?.spawn(async move {
+            let unavailable =
+                |cause: &str| Error::new(ErrorKind::Unavailable, format!("cannot reach {path}: {cause}"));
+            let mut status = self.status.subscribe();
+            let mut cause = String::new();
+            for _ in 0..=self.config.max_retries {
+                let usable = status.wait_for(|status| matches!(status, Status::Connected(_) | Status::Ended));
+                let found = tokio::time::timeout(self.config.connect_timeout, usable).await;
+                let client = match found.map(|status| status.map(|status| status.clone())) {
+                    Ok(Ok(Status::Connected(client))) if !self.read(Session::is_closed) => client,
+                    Ok(_) => return Err(Error::closed(&path)),
+                    Err(_) => {
+                        return Err(unavailable(&format!("no connection to {}", self.config.host_list())));
+                    }
+                };
+                // Letting go of the client at any change keeps a close from waiting for us.
+                cause = tokio::select! {
+                    result = run(&client, &path) => match result {
+                        Ok(value) => return Ok(value),
+                        Err(Setback::Failed(error)) => return Err(error),
+                        Err(Setback::Broken(broken)) => broken.0,
+                    },
+                    _ = status.changed() => "the connection broke".into(),
+                };
+            }
+            Err(unavailable(&cause))
+        });
+        errand.await.unwrap_or_else(|panic| Err(Error::new(ErrorKind::Internal, panic.to_string())))
+    }
+}

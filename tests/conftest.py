@@ -52,8 +52,8 @@ def shared_driver():
 
 
 @pytest.fixture
-def connect(server, shared_driver):
-    """Opens clients in shared drivers, by default on `server`, and closes them after the test."""
+def connect(server, shared_driver, proxy):
+    """Opens clients in shared drivers, by default on `server`, and closes them before `proxy` goes."""
     with contextlib.ExitStack() as stack:
 
         def connect(name, hosts=server.hosts, **options):

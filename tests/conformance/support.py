@@ -1,0 +1,39 @@
+"""Which drivers the scenarios run through, and what several of them check."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pytest
+
+from harness import DriverError, drivers
+
+_DRIVERS = drivers()
+_ALL_BINDINGS = [name for name, program in _DRIVERS.items() if not program.peer]
+BINDINGS = (os.environ.get("ZKLOCK_DRIVERS") or ",".join(_ALL_BINDINGS)).split(",")
+if _unknown := set(BINDINGS) - set(_ALL_BINDINGS):
+    raise pytest.UsageError(f"ZKLOCK_DRIVERS names {sorted(_unknown)}; there are {_ALL_BINDINGS}")
+
+PARTIES = list(dict.fromkeys([*BINDINGS, "rust", "curator"]))
+"""Those who meet on one path."""
+
+A_MOMENT = 0.1
+"""Seconds for which to watch that something does not happen."""
+
+
+def bindings_with(feature: str) -> pytest.MarkDecorator:
+    """Run a scenario only through the languages whose API has this feature."""
+    return pytest.mark.parametrize(
+        "language", [name for name in BINDINGS if feature not in _DRIVERS[name].lacks]
+    )
+
+
+@contextmanager
+def fails(kind: str, *mentions: str, hides: str | None = None) -> Iterator[None]:
+    """The block must fail with this kind of error, and a message that has each of `mentions`."""
+    with pytest.raises(DriverError) as failure:
+        yield
+    assert failure.value.kind == kind, failure.value
+    for mention in mentions:
+        assert mention in failure.value.message
+    assert hides is None or hides not in failure.value.message

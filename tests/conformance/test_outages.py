@@ -1,0 +1,50 @@
+"""A server that cannot be reached."""
+
+import time
+from contextlib import closing
+
+from conformance.support import fails
+from harness import Port
+
+
+def test_connecting_to_nothing_fails_within_the_connect_timeout(language, connect):
+    connect(language)  # The driver's start is not part of the time.
+    start = time.monotonic()
+    with closing(Port()) as nothing, fails("Unavailable", nothing.hosts):
+        connect(language, nothing.hosts, connect_timeout_ms=300)
+    assert time.monotonic() - start < 9, "the default of 10 s was used"
+
+
+def test_an_outage_is_unavailable_and_no_timeout(language, connect, proxy, admin, path):
+    mutex = connect(language, proxy.hosts).mutex(path)
+    proxy.refuse()
+    proxy.reset()
+    with fails("Unavailable"):
+        mutex.acquire(timeout_ms=200)
+    with fails("Unavailable"):
+        mutex.try_acquire()
+    proxy.heal()
+    mutex.acquire().release()
+    admin.wait_for_queue(path, 0)
+
+
+def test_a_wait_without_timeout_ends_when_the_retries_are_spent(language, connect, proxy, path):
+    options = {"session_timeout_ms": 1000, "connect_timeout_ms": 1500, "retry_base_ms": 1, "max_retries": 0}
+    mutex = connect(language, proxy.hosts, **options).mutex(path)
+    proxy.refuse()
+    proxy.reset()
+    # The default policy would make four attempts, and pause for seconds between them.
+    with fails("Unavailable"):
+        mutex.start_acquire().result(timeout=9)
+
+
+def test_a_short_break_costs_neither_the_lock_nor_the_place(language, connect, proxy, admin, path):
+    client = connect(language, proxy.hosts)
+    guard = client.mutex(path).acquire()
+    waiting = client.mutex(path).start_acquire()
+    _, place = admin.wait_for_queue(path, 2)
+    proxy.reset()
+    assert len(client.mutex(path).contenders()) == 2
+    assert guard.is_held()
+    guard.release()
+    assert waiting.result().token() == admin.exists(place).czxid

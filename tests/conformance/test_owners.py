@@ -1,0 +1,87 @@
+"""Re-entry, and who may release."""
+
+from conformance.support import A_MOMENT, bindings_with, fails
+
+
+def test_reentry_through_two_mutex_objects_needs_as_many_releases(client, admin, path):
+    first = client.mutex(path)
+    outer = first.acquire()
+    second = client.mutex(path, owner=first.owner, max_contenders=1)
+    inner = [second.acquire(), first.try_acquire(), second.acquire(timeout_ms=0)]
+    assert {guard.token() for guard in inner} == {outer.token()}
+    for guard in reversed(inner):
+        guard.release()
+        assert outer.is_held()
+        assert len(admin.queue(path)) == 1
+    outer.release()
+    assert admin.queue(path) == []
+
+
+def test_reentry_passes_waiters_and_sends_no_request(language, connect, proxy, admin, path):
+    mutex = connect(language, proxy.hosts).mutex(path)
+    outer = mutex.acquire()
+    waiting = connect("rust").mutex(path).start_acquire()
+    own_node, _ = admin.wait_for_queue(path, 2)
+    proxy.clear()
+    mutex.acquire().release()
+    # The holder starts to watch its own node at a time of its choosing.
+    assert [step for step in proxy.operations() if not (step.watch and step.path == own_node)] == []
+    assert not waiting.done()
+    outer.release()
+    assert waiting.result().is_held()
+
+
+def test_another_owner_of_the_same_mutex_object_waits(client, admin, path):
+    mutex = client.mutex(path)
+    guard = mutex.acquire()
+    assert mutex.used_by().try_acquire() is None
+    admin.wait_for_queue(path, 1)
+    waiting = mutex.used_by().start_acquire()
+    admin.wait_for_queue(path, 2)
+    assert not waiting.done(within=A_MOMENT)
+    token = guard.token()
+    guard.release()
+    assert waiting.result().token() > token
+
+
+def test_the_same_owner_on_another_client_does_not_reenter(language, client, connect, path):
+    mutex = client.mutex(path)
+    mutex.acquire()
+    assert connect(language).mutex(path, owner=mutex.owner).try_acquire() is None
+
+
+def test_releasing_a_guard_twice_counts_once(client, admin, path):
+    mutex = client.mutex(path)
+    outer, inner = mutex.acquire(), mutex.acquire()
+    inner.release()
+    inner.release()
+    assert outer.is_held()
+    outer.release()
+    later = mutex.acquire()
+    outer.release()
+    assert later.is_held()
+    assert len(admin.queue(path)) == 1
+
+
+@bindings_with("unlock")
+def test_an_owner_unlocks_without_its_guards(client, admin, path):
+    mutex = client.mutex(path)
+    outer = mutex.acquire()
+    mutex.acquire()
+    mutex.unlock()
+    assert outer.is_held()
+    client.mutex(path, owner=mutex.owner).unlock()
+    assert not outer.is_held()
+    assert admin.queue(path) == []
+    with fails("NotOwner", path):
+        mutex.unlock()
+
+
+@bindings_with("unlock")
+def test_another_owner_cannot_unlock(client, admin, path):
+    mutex = client.mutex(path)
+    guard = mutex.acquire()
+    with fails("NotOwner", path):
+        mutex.used_by().unlock()
+    assert guard.is_held()
+    assert len(admin.queue(path)) == 1

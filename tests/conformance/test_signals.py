@@ -1,0 +1,104 @@
+"""Loss, revoke requests and close."""
+
+import pytest
+
+from conformance.support import A_MOMENT, bindings_with, fails
+
+
+@pytest.mark.parametrize("held_for", [0.01, 0.4], ids=["before the node is watched", "after"])
+def test_a_node_deleted_by_hand_is_a_loss(client, admin, path, held_for):
+    mutex = client.mutex(path)
+    outer, inner = mutex.acquire(), mutex.acquire()
+    assert not outer.wait_lost(timeout=held_for)
+    admin.delete(admin.queue(path)[0])
+    for guard in (outer, inner):
+        assert guard.wait_lost()
+        assert not guard.is_held()
+    with fails("LockLost", path):
+        mutex.acquire()
+    for guard in (inner, outer):
+        with fails("LockLost", path):
+            guard.release()
+    assert mutex.acquire().is_held()
+
+
+@bindings_with("unlock")
+def test_unlocking_after_a_loss_reports_it_and_counts_down(client, admin, path):
+    mutex = client.mutex(path)
+    guard = mutex.acquire()
+    admin.delete(admin.queue(path)[0])
+    assert guard.wait_lost()
+    with fails("LockLost", path):
+        mutex.unlock()
+    with fails("NotOwner", path):
+        mutex.unlock()
+
+
+def test_a_release_is_no_loss(client, path):
+    guard = client.mutex(path).acquire()
+    assert not guard.wait_lost(timeout=0.01)
+    guard.release()
+    assert not guard.wait_lost(timeout=A_MOMENT)
+
+
+def test_a_cut_off_holder_knows_before_its_successor_is_granted(language, connect, proxy, path):
+    mutex = connect(language, proxy.hosts, session_timeout_ms=3000).mutex(path)
+    guard = mutex.acquire()
+    proxy.drop()
+    # The default session would outlast this wait, so it also shows that the option arrived.
+    successor = connect("rust").mutex(path).acquire(timeout_ms=12_000)
+    assert not guard.is_held()
+    assert guard.wait_lost()
+    assert successor.token() > guard.token()
+    proxy.heal()
+    with fails("LockLost", path):
+        guard.release()
+    successor.release()
+    assert mutex.acquire().is_held()
+
+
+def test_a_waiter_whose_node_is_deleted_queues_again(client, holder, admin, path):
+    waiting = client.mutex(path).start_acquire()
+    _, deleted = admin.wait_for_queue(path, 2)
+    admin.delete(deleted)
+    assert deleted not in admin.wait_for_queue(path, 2)
+    assert not waiting.done()
+    holder.release()
+    assert waiting.result().is_held()
+
+
+def test_curators_revoke_request_reaches_the_holder_who_still_holds(client, connect, admin, path):
+    guard = client.mutex(path).acquire()
+    waiting = client.mutex(path).start_acquire()
+    node, _ = admin.wait_for_queue(path, 2)
+    assert not guard.wait_revoke(timeout=A_MOMENT)
+    connect("curator").revoke(node)
+    assert guard.wait_revoke()
+    assert guard.is_held()
+    assert not waiting.done(within=A_MOMENT)
+    guard.release()
+    assert not waiting.result().wait_revoke(timeout=0.01)
+
+
+def test_close_loses_guards_wakes_waiters_and_frees_the_lock(client, admin, path):
+    mutex = client.mutex(path)
+    guard = mutex.acquire()
+    waiting = mutex.used_by().start_acquire()
+    admin.wait_for_queue(path, 2)
+    client.close()
+    assert not guard.is_held()
+    assert guard.wait_lost()
+    with fails("Closed"):
+        waiting.result()
+    assert admin.queue(path) == []
+    with fails("LockLost", path):
+        guard.release()
+
+
+@pytest.mark.parametrize("call", ["acquire", "try_acquire", "contenders"])
+def test_a_closed_client_says_so_and_may_be_closed_again(client, path, call):
+    mutex = client.mutex(path)
+    client.close()
+    with fails("Closed"):
+        getattr(mutex, call)()
+    client.close()

@@ -1,0 +1,115 @@
+use std::net::{TcpListener, TcpStream};
+use std::time::Duration;
+
+use zklock::ErrorKind::{InvalidArgument, Unavailable};
+use zklock::blocking::Client;
+use zklock::{Options, embed};
+
+use crate::{assert_fails, connect, fresh_path, hosts};
+
+#[test]
+fn hosts_work_as_people_type_them() {
+    let (hosts, path) = (hosts(), fresh_path());
+    let _holder = connect().mutex(&path).unwrap().acquire().unwrap();
+    let mapped = hosts.replace("127.0.0.1", "[::ffff:127.0.0.1]");
+    for typed in [
+        format!(" {hosts} , {hosts},\n"),
+        format!("{hosts}/"),
+        hosts.replace("127.0.0.1", "localhost"),
+        mapped,
+    ] {
+        assert!(
+            Client::connect(&typed).unwrap().mutex(&path).unwrap().try_acquire().unwrap().is_none(),
+            "{typed}"
+        );
+    }
+    assert_eq!(Client::connect(Options::new()).unwrap().mutex(&path).unwrap().contenders().unwrap().len(), 1);
+}
+
+#[test]
+fn spellings_of_a_path_are_one_lock() {
+    let path = format!("{}/库存/café", fresh_path());
+    let (_holder, other) = (connect().mutex(&path).unwrap().acquire().unwrap(), connect());
+    for typed in [path.clone(), path[1..].into(), format!("{path}/"), path.replace('/', "//")] {
+        let mutex = other.mutex(&typed).unwrap();
+        assert_eq!(mutex.path(), path);
+        assert!(mutex.try_acquire().unwrap().is_none());
+    }
+}
+
+#[test]
+fn bad_paths_name_their_fault() {
+    let client = connect();
+    for (path, cause) in [
+        ("", "root"),
+        ("//", "root"),
+        ("/a/./b", "\".\""),
+        ("/a/..", "\"..\""),
+        ("/a\0b", "U+0000"),
+        ("/a\u{1b}[2J", "\"/a\\u{1b}[2J\" has '\\u{1b}' (U+001B)"),
+        ("/a\u{e000}", "U+E000"),
+        ("/sale/📱", "U+1F4F1"),
+    ] {
+        assert_fails(client.mutex(path), InvalidArgument, cause);
+    }
+}
+
+#[test]
+fn limits_are_refused_at_once_and_the_largest_values_work() {
+    let client = connect();
+    let longest = format!("{:x<4096}", fresh_path());
+    assert_fails(client.mutex(&format!("{longest}x")), InvalidArgument, "4096");
+    let mutex = client.mutex(&longest).unwrap();
+    assert_fails(mutex.clone().with_identifier(&"x".repeat(4097)), InvalidArgument, "identifier");
+    assert_fails(mutex.clone().with_identifier("__REVOKE__"), InvalidArgument, "reserved");
+    assert_fails(mutex.clone().with_max_contenders(0), InvalidArgument, "max_contenders");
+    let mutex = mutex.with_identifier(&"x".repeat(4096)).unwrap();
+    mutex.acquire_timeout(Duration::MAX).unwrap().release().unwrap();
+
+    for seconds in [-0.001, f64::NAN, f64::NEG_INFINITY] {
+        assert_fails(embed::duration("timeout", seconds), InvalidArgument, "timeout");
+    }
+    assert_eq!(embed::duration("timeout", 1e300).unwrap(), Duration::MAX);
+    let huge = Options::from(hosts())
+        .session_timeout(Duration::MAX)
+        .connect_timeout(Duration::MAX)
+        .retry_base(Duration::MAX);
+    assert_eq!(Client::connect(huge).unwrap().mutex(&longest).unwrap().contenders().unwrap(), []);
+    assert_fails(Client::connect(Options::new().session_timeout(Duration::ZERO)), InvalidArgument, "session");
+}
+
+#[test]
+fn a_tiny_session_timeout_is_raised_to_the_servers_minimum() {
+    let client = Client::connect(Options::from(hosts()).session_timeout(Duration::from_millis(1))).unwrap();
+    assert_eq!(client.mutex(&fresh_path()).unwrap().contenders().unwrap(), []);
+}
+
+#[test]
+fn a_chroot_must_exist_and_is_part_of_the_path() {
+    let root = fresh_path();
+    assert_fails(Client::connect(format!("{}{root}", hosts())), InvalidArgument, &root);
+    let _holder = connect().mutex(&format!("{root}/job")).unwrap().acquire().unwrap();
+    let inside = Client::connect(format!("{}{root}", hosts())).unwrap();
+    assert!(inside.mutex("/job").unwrap().try_acquire().unwrap().is_none());
+    assert!(inside.mutex("/other/job").unwrap().try_acquire().unwrap().is_some());
+}
+
+#[test]
+fn an_unreachable_server_is_named_with_the_cause() {
+    // The local end of a connection is a port of ours on which nothing can listen.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let address = stream.local_addr().unwrap().to_string();
+    let options = Options::from(&address).connect_timeout(Duration::from_secs(1));
+    assert_fails(Client::connect(options), Unavailable, &format!("{address}: Connection refused"));
+}
+
+#[test]
+fn secrets_are_in_no_debug_print_or_error() {
+    let options = Options::from(hosts()).digest("me", "hunter2");
+    let client = Client::connect(options.clone()).unwrap();
+    let bad = options.sasl("me", "hunter2").acl(["digest:me:hunter2"]);
+    let error = Client::connect(bad.clone()).unwrap_err();
+    let printed = format!("{client:?} {:?} {bad:?} {error} {error:?}", client.mutex("/a").unwrap());
+    assert!(printed.contains("acl entry 1") && !printed.contains("hunter2"), "{printed}");
+}

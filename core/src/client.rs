@@ -48,7 +48,9 @@ impl Client {
     /// Every lock at or below `path` that has a contender, sorted by path. It creates nothing.
     pub async fn locks(&self, path: &str) -> Result<Vec<LockStatus>> {
         let path = path::normalize(path)?;
-        self.shared(&path)?.errand(path.into(), |zk, path| Box::pin(inspect::locks(zk, path))).await
+        self.shared(&path)?
+            .errand(path.into(), String::new(), |zk, path, _| Box::pin(inspect::locks(zk, path)))
+            .await
     }
 
     /// Marks every guard lost, wakes every waiter with `Closed` and ends the session, waiting 2 s at most

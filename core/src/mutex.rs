@@ -1,14 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use zookeeper_client as zk;
-
 use crate::clock::Time;
 use crate::input::check_identifier;
 use crate::protocol::{Path, Ticket, Wish};
 use crate::runtime::Shared;
-use crate::zookeeper::inspect::{self, Setback};
+use crate::zookeeper::inspect::{self, Errand};
 use crate::{Client, Contender, Error, Guard, Owner, Result};
 
 /// A lock on one path, for async code. Two mutexes for one path on one client are the same lock.
@@ -113,36 +110,30 @@ impl Mutex {
 
     /// The holder and then the waiters, of every library, in order.
     pub async fn contenders(&self) -> Result<Vec<Contender>> {
-        self.errand(|zk, path| Box::pin(inspect::contenders(zk, path))).await
+        self.errand("", |zk, path, _| Box::pin(inspect::contenders(zk, path))).await
+    }
+
+    /// The holder, and how many contenders are ahead of this client's first; `None` if it has none in the
+    /// queue. Unlike [`contenders`](Self::contenders) it takes two requests however long the queue is.
+    pub async fn standing(&self) -> Result<Option<(Contender, usize)>> {
+        let prefix = self.client.shared(&self.path)?.read(|session| session.name_prefix().to_owned());
+        self.errand(&prefix, |zk, path, prefix| Box::pin(inspect::standing(zk, path, prefix))).await
     }
 
     /// Asks a contender to let go, as Curator's `Revoker` does. False if its node is gone.
     pub async fn request_revoke(&self, contender: &Contender) -> Result<bool> {
-        let node: Arc<str> = contender.node.as_str().into();
-        self.errand(move |zk, path| {
-            let node = node.clone();
-            Box::pin(async move { inspect::request_revoke(zk, path, &node).await })
-        })
-        .await
+        self.errand(&contender.node, |zk, path, node| Box::pin(inspect::request_revoke(zk, path, node))).await
     }
 
     /// Deletes this contender's node and no successor's. False if it is gone already.
     ///
     /// The next waiter is granted at once, while an evicted holder may work on for up to a second.
     pub async fn evict(&self, contender: &Contender) -> Result<bool> {
-        let node: Arc<str> = contender.node.as_str().into();
-        self.errand(move |zk, path| {
-            let node = node.clone();
-            Box::pin(async move { inspect::evict(zk, path, &node).await })
-        })
-        .await
+        self.errand(&contender.node, |zk, path, node| Box::pin(inspect::evict(zk, path, node))).await
     }
 
-    async fn errand<T: Send + 'static>(
-        &self,
-        run: impl for<'a> Fn(&'a zk::Client, &'a str) -> BoxFuture<'a, Result<T, Setback>> + Send + 'static,
-    ) -> Result<T> {
-        self.client.shared(&self.path)?.errand(self.path.clone(), run).await
+    async fn errand<T: Send + 'static>(&self, name: &str, run: Errand<T>) -> Result<T> {
+        self.client.shared(&self.path)?.errand(self.path.clone(), name.into(), run).await
     }
 }
 

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Guard;
 use super::holds::Hold;
@@ -41,6 +42,22 @@ impl KeptGuard {
     /// See [`Guard::is_held`]. Also false once this guard is released, and in a forked child.
     pub fn is_held(&self) -> bool {
         !self.hold.is_inherited() && self.is_open() && self.hold.ticket.is_held(Time::now())
+    }
+
+    /// How long [`is_held`](Self::is_held) stays true if the server is never heard again; zero once it is
+    /// false. It lets another process stop the work in time even if this one is frozen.
+    pub fn held_for(&self) -> Duration {
+        self.horizon().map_or(Duration::ZERO, |(lease_end, _)| lease_end - Time::now())
+    }
+
+    /// As [`held_for`](Self::held_for), until the server could grant the lock to someone else. That is a
+    /// sixteenth of the session timeout later.
+    pub fn exclusive_for(&self) -> Duration {
+        self.horizon().map_or(Duration::ZERO, |(_, expiry)| expiry - Time::now())
+    }
+
+    fn horizon(&self) -> Option<(Time, Time)> {
+        self.hold.ticket.horizon().filter(|_| self.is_held())
     }
 
     fn is_open(&self) -> bool {

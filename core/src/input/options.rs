@@ -60,7 +60,7 @@ impl Options {
     }
 
     /// How long the server keeps the locks of a silent client; 15 s by default.
-    /// The server clamps it to its own range, normally 4 to 40 s.
+    /// It is at least 1 s, and the server clamps it to its own range, normally 4 to 40 s.
     pub fn session_timeout(self, session_timeout: Duration) -> Self {
         Self { session_timeout, ..self }
     }
@@ -140,8 +140,10 @@ impl Options {
         Ok(Config {
             hosts,
             chroot,
-            // The wire has 31 bits of milliseconds for it.
-            session_timeout: self.session_timeout.min(Duration::from_millis(i32::MAX as u64)),
+            // The crate fits the handshake into it, and the wire has 31 bits of milliseconds for it.
+            session_timeout: self
+                .session_timeout
+                .clamp(Duration::from_secs(1), Duration::from_millis(i32::MAX as u64)),
             connect_timeout: self.connect_timeout,
             retry_base: self.retry_base,
             max_retries: self.max_retries,

@@ -20,9 +20,11 @@ use crate::clock::Time;
 const SAMPLES_KEPT: usize = 32;
 
 /// An unbroken stretch of the lease. Guards read it from any thread; once lapsed, it stays lapsed (P5).
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Term {
     until: AtomicU64,
+    /// How long after `until` the server may expire the session, by our clock.
+    pub margin: Duration,
 }
 
 impl Term {
@@ -30,7 +32,7 @@ impl Term {
         self.until.fetch_update(SeqCst, SeqCst, |until| (now.0 >= until).then_some(0)).is_err()
     }
 
-    fn until(&self) -> Time {
+    pub fn until(&self) -> Time {
         Time(self.until.load(SeqCst))
     }
 
@@ -96,7 +98,7 @@ impl Lease {
         match &self.term {
             Some(term) => term.extend(now, until),
             None => {
-                self.term = Some(Arc::new(Term { until: until.0.into() }));
+                self.term = Some(Arc::new(Term { until: until.0.into(), margin: self.timeout / 16 }));
                 true
             }
         }

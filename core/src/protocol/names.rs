@@ -96,7 +96,7 @@ pub(crate) fn twin_of(name: &str) -> Option<String> {
 /// Names one client's nodes. Their uuid is 72 random bits and then the attempt, so any listing shows which
 /// nodes are ours, even those whose create was never answered.
 pub(crate) struct Namer {
-    prefix: String,
+    pub prefix: String,
     twin_prefix: String,
     pub twins: bool,
 }

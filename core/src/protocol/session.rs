@@ -209,6 +209,11 @@ impl Session {
         self.closed
     }
 
+    /// What the names of this client's nodes start with.
+    pub fn name_prefix(&self) -> &str {
+        &self.world.namer.prefix
+    }
+
     pub fn holds_anything(&self) -> bool {
         self.queues.values().any(Queue::has_holder)
     }

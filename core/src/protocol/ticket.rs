@@ -69,6 +69,13 @@ impl Ticket {
         matches!(self.outcome.get(), Some(Ok(grant)) if grant.term.covers(now)) && !self.has_ended()
     }
 
+    /// When the lease of a held lock ends unless it is renewed, and when the session could then expire.
+    pub fn horizon(&self) -> Option<(Time, Time)> {
+        let term = &self.outcome.get()?.as_ref().ok()?.term;
+        let until = term.until();
+        Some((until, until + term.margin))
+    }
+
     pub fn has_ended(&self) -> bool {
         self.end.get().is_some()
     }

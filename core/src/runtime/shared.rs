@@ -4,7 +4,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::BoxFuture;
 use tokio::sync::{Notify, watch};
 use zookeeper_client as zk;
 
@@ -14,7 +13,7 @@ use crate::guard::Holds;
 use crate::input::{Config, default_identifier};
 use crate::protocol::Session;
 use crate::protocol::names::Namer;
-use crate::zookeeper::inspect::Setback;
+use crate::zookeeper::inspect::{Errand, Setback};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const CLIENT_CLOSED: &str = "the client was closed";
@@ -141,7 +140,8 @@ impl Shared {
     pub async fn errand<T: Send + 'static>(
         self: Arc<Self>,
         path: Arc<str>,
-        run: impl for<'a> Fn(&'a zk::Client, &'a str) -> BoxFuture<'a, Result<T, Setback>> + Send + 'static,
+        name: String,
+        run: Errand<T>,
     ) -> Result<T> {
         self.note_demand();
         let errand = process::io()?.spawn(async move {
@@ -161,7 +161,7 @@ impl Shared {
                 };
                 // Letting go of the client at any change keeps a close from waiting for us.
                 cause = tokio::select! {
-                    result = run(&client, &path) => match result {
+                    result = run(&client, &path, &name) => match result {
                         Ok(value) => return Ok(value),
                         Err(Setback::Failed(error)) => return Err(error),
                         Err(Setback::Broken(broken)) => broken.0,

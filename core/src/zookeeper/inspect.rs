@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, UNIX_EPOCH};
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use zookeeper_client as zk;
 
@@ -14,6 +15,9 @@ use crate::{Contender, ErrorKind, LockStatus, Result};
 
 /// Enough to hide the round trips, and few enough not to hold up the locks that share the connection.
 const READS_AT_ONCE: usize = 256;
+
+/// One of this module's functions, given a path and the name of a node under it.
+pub(crate) type Errand<T> = for<'a> fn(&'a zk::Client, &'a str, &'a str) -> BoxFuture<'a, Result<T, Setback>>;
 
 /// A failure ends the errand; an unknown outcome has it run again on the next connection.
 pub(crate) enum Setback {
@@ -33,18 +37,39 @@ fn found<T>(result: Result<T, zk::Error>, action: &str, path: &str) -> Result<Op
 pub(crate) async fn contenders(client: &zk::Client, path: &str) -> Result<Vec<Contender>, Setback> {
     let (synced, children) = (client.sync(path), client.list_children(path));
     found(synced.await, "sync", path)?;
-    describe(client, path, &found(children.await, "list", path)?.unwrap_or_default()).await
+    describe(client, path, &found(children.await, "list", path)?.unwrap_or_default(), usize::MAX).await
 }
 
-async fn describe(client: &zk::Client, path: &str, children: &[String]) -> Result<Vec<Contender>, Setback> {
-    let present: HashSet<&String> = children.iter().collect();
+/// The holder, and how many are ahead of the first node whose name starts with `prefix`.
+pub(crate) async fn standing(
+    client: &zk::Client,
+    path: &str,
+    prefix: &str,
+) -> Result<Option<(Contender, usize)>, Setback> {
+    let children = found(client.list_children(path).await, "list", path)?.unwrap_or_default();
+    let ahead = in_order(&children).iter().position(|(.., name)| name.starts_with(prefix));
+    Ok(describe(client, path, &children, 1).await?.pop().zip(ahead))
+}
+
+fn in_order(children: &[String]) -> Vec<(i64, Form, String)> {
     let mut nodes: Vec<_> = children
         .iter()
         .filter_map(|name| names::parse(name).map(|(form, number)| (number, form, name.clone())))
         .filter(|(_, form, _)| *form != Form::Twin)
         .collect();
     nodes.sort_unstable_by_key(|(number, ..)| *number);
-    let reads = stream::iter(nodes).map(|(_, form, node)| {
+    nodes
+}
+
+/// Reads the `first` so many contenders.
+async fn describe(
+    client: &zk::Client,
+    path: &str,
+    children: &[String],
+    first: usize,
+) -> Result<Vec<Contender>, Setback> {
+    let present: HashSet<&String> = children.iter().collect();
+    let reads = stream::iter(in_order(children).into_iter().take(first)).map(|(_, form, node)| {
         let has_twin = names::twin_of(&node).is_some_and(|twin| present.contains(&twin));
         async move {
             let full_path = join(path, &node);
@@ -98,7 +123,7 @@ async fn visit(client: &zk::Client, path: &str) -> Result<(Vec<Contender>, Vec<S
     let children = found(client.list_children(path).await, "list", path)?.unwrap_or_default();
     let below =
         children.iter().filter(|name| names::parse(name).is_none()).map(|name| join(path, name)).collect();
-    Ok((describe(client, path, &children).await?, below))
+    Ok((describe(client, path, &children, usize::MAX).await?, below))
 }
 
 pub(crate) async fn request_revoke(client: &zk::Client, path: &str, name: &str) -> Result<bool, Setback> {

@@ -43,3 +43,17 @@ fn evicting_a_contender_that_has_left_spares_its_successor() {
     assert!(!mutex.evict(&old).unwrap() && !mutex.request_revoke(&old).unwrap());
     successor.release().unwrap();
 }
+
+#[tokio::test]
+async fn standing_gives_the_holder_and_this_clients_place() {
+    let path = fresh_path();
+    let [holder, second, third] = [(); 3].map(|()| connect().mutex(&path).unwrap());
+    let guard = holder.acquire().unwrap();
+    assert_eq!(third.as_ref().standing().await.unwrap(), None);
+    let _second = embed::acquire(second.as_ref(), Owner::unique(), None);
+    wait_for_queue(&holder, 2);
+    let _third = embed::acquire(third.as_ref(), Owner::unique(), None);
+    wait_for_queue(&holder, 3);
+    let (first, ahead) = third.as_ref().standing().await.unwrap().unwrap();
+    assert_eq!((first.token, ahead), (guard.token(), 2));
+}

@@ -1,0 +1,39 @@
+# The Node.js package, and the checks for all JavaScript and TypeScript in the tree.
+
+BUILD += build-node
+LINT += lint-node
+TEST += test-node
+TEST_INSTALL += test-install-node
+DRIVERS += build-node
+BUYERS += build-node
+DEMO_PACKAGES += nodejs npm
+
+NODE_MODULES := node_modules/.package-lock.json
+NODE_BIN := node_modules/.bin
+NODE_VERSION_WANTED = $(shell sed -n 's/^version = "\(.*\)"$$/\1/p' Cargo.toml)
+
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts --include=dev --no-audit --no-fund
+	@touch $@
+
+build-node: $(NODE_MODULES)
+	npm run --silent prepare
+
+lint-node: $(NODE_MODULES)
+	$(NODE_BIN)/biome ci --error-on-warnings
+	$(NODE_BIN)/tsc
+	@for file in package.json package-lock.json; do \
+		test "$$(node --print "require('./$$file').version")" = '$(NODE_VERSION_WANTED)' || \
+		{ echo "The version in $$file is not that of Cargo.toml. Run: make node-version" >&2; exit 1; }; \
+	done
+
+.PHONY: node-version
+node-version: ## Copy the version from Cargo.toml to package.json
+	npm version --no-git-tag-version --allow-same-version --ignore-scripts '$(NODE_VERSION_WANTED)'
+
+test-node: build-node $(VENV)
+	$(WITH_SERVER) node --expose-gc --test --test-timeout=300000 node/test/*.test.mjs
+	$(PYTEST) tests/node
+
+test-install-node: build-node $(VENV)
+	$(PYTEST) tests/install/test_node.py

@@ -1,0 +1,91 @@
+// The types of arguments, for callers without TypeScript. The core checks the values.
+// No message quotes a value, since it may be a secret.
+
+import { invalid } from './errors'
+import { Guard } from './guard'
+import type * as options from './options'
+
+/** Gives the value in the form that the addon takes, or throws. */
+type Check<T> = (value: unknown, name: string) => T
+
+function expect<T>(what: string, test: (value: unknown) => boolean): Check<T> {
+  return (value, name) => {
+    if (!test(value)) throw invalid(`${name} must be ${what}`)
+    return value as T
+  }
+}
+
+/** A misspelt option is refused: ignoring `timeout` would wait for ever, and `TLS` would send plain text. */
+function object<T>(
+  fields: { [Key in keyof T]-?: Check<T[Key]> },
+  required: (keyof T & string)[] = [],
+): Check<T> {
+  const checks = new Map<string, Check<unknown>>(Object.entries(fields))
+  const known = [...checks.keys()].join(', ')
+  return (value, name) => {
+    if (typeof value !== 'object' || value === null || Array.isArray(value) || isOption(value)) {
+      throw invalid(`${name} must be an object that may have: ${known}`)
+    }
+    for (const key in value) {
+      if (!checks.has(key)) {
+        throw invalid(`there is no option ${JSON.stringify(key)} in ${name}, which may have: ${known}`)
+      }
+    }
+    const checked: Record<string, unknown> = {}
+    for (const [key, check] of checks) {
+      const field: unknown = value[key as never]
+      if (field !== undefined && field !== null) checked[key] = check(field, key)
+    }
+    for (const key of required) {
+      if (!(key in checked)) throw invalid(`${name} needs a ${key}`)
+    }
+    return checked as T
+  }
+}
+
+/** Catches `acquire(signal)` and `acquire(guard)`. */
+function isOption(value: object): boolean {
+  return value instanceof AbortSignal || value instanceof Guard
+}
+
+export const text = expect<string>('a string', (value) => typeof value === 'string')
+export const callback = expect<unknown>('a function', (value) => typeof value === 'function')
+const flag = expect<boolean>('true or false', (value) => typeof value === 'boolean')
+const milliseconds = expect<number>('a number of milliseconds', (value) => typeof value === 'number')
+const count = expect<number>(
+  'a whole number that is not negative',
+  (value) => value === Infinity || (Number.isInteger(value) && Number(value) >= 0),
+)
+const texts = expect<string[]>(
+  'an array of strings',
+  (value) => Array.isArray(value) && [...value].every((entry) => typeof entry === 'string'),
+)
+const signal = expect<AbortSignal>('an AbortSignal', (value) => value instanceof AbortSignal)
+const owner = expect<Guard>('a Guard', (value) => value instanceof Guard)
+
+const credentials = object<options.Credentials>({ user: text, password: text }, ['user', 'password'])
+const tlsFiles = object<options.TlsOptions>({ caFile: text, certFile: text, keyFile: text }, ['caFile'])
+
+function tls(value: unknown, name: string): options.TlsOptions {
+  const files = tlsFiles(value, name)
+  if ('certFile' in files !== 'keyFile' in files) throw invalid(`${name} needs certFile and keyFile together`)
+  return files
+}
+
+export const waitOptions = object<options.WaitOptions>({ signal })
+export const tryAcquireOptions = object<options.TryAcquireOptions>({ owner, signal })
+export const acquireOptions = object<options.AcquireOptions>({ timeoutMs: milliseconds, owner, signal })
+export const mutexOptions = object<options.MutexOptions>({ identifier: text, maxContenders: count })
+export const clientOptions = object<options.ClientOptions>({
+  hosts: text,
+  sessionTimeoutMs: milliseconds,
+  connectTimeoutMs: milliseconds,
+  retryBaseMs: milliseconds,
+  maxRetries: count,
+  digest: credentials,
+  sasl: credentials,
+  tls,
+  acl: texts,
+  kazooCompat: flag,
+  signal,
+})

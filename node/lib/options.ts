@@ -1,0 +1,72 @@
+import type { Guard } from './guard'
+
+/** For every call that waits. */
+export interface WaitOptions {
+  /** Ends the wait, which then rejects with the signal's reason and leaves nothing on the server. */
+  signal?: AbortSignal | undefined
+}
+
+/** For {@link Mutex.tryAcquire}. */
+export interface TryAcquireOptions extends WaitOptions {
+  /**
+   * Acquire as the owner of this guard: if that owner holds the lock, re-enter it and send nothing.
+   * A guard that has been released gives no such right, and the call waits its turn.
+   */
+  owner?: Guard | undefined
+}
+
+/** For {@link Mutex.acquire} and {@link Mutex.withLock}. */
+export interface AcquireOptions extends TryAcquireOptions {
+  /** The longest wait, though the first look at the queue may take up to 2 s. By default there is no limit. */
+  timeoutMs?: number | undefined
+}
+
+/** For {@link Client.mutex}. */
+export interface MutexOptions {
+  /** What {@link Mutex.contenders} shows, up to 4 KiB. By default the host, process id and program name. */
+  identifier?: string | undefined
+  /** An acquire that finds this many in the queue, holder included, fails with `ZKLOCK_QUEUE_FULL`. */
+  maxContenders?: number | undefined
+}
+
+/** A login. */
+export interface Credentials {
+  /** The name that ACLs refer to. */
+  user: string
+  /** It appears in no error. */
+  password: string
+}
+
+/** The paths of PEM files. */
+export interface TlsOptions {
+  /** The authorities to trust. */
+  caFile: string
+  /** This client's certificate, for mutual TLS. Needs `keyFile`. */
+  certFile?: string | undefined
+  /** The certificate's unencrypted key. */
+  keyFile?: string | undefined
+}
+
+/** For {@link connect}. Its `signal` covers connecting only. */
+export interface ClientOptions extends WaitOptions {
+  /** As `zk1:2181,zk2:2181/chroot`. By default `ZKLOCK_HOSTS`, or else `127.0.0.1:2181`. */
+  hosts?: string | undefined
+  /** How long the server keeps the locks of a silent client; 15 s by default. The server clamps it. */
+  sessionTimeoutMs?: number | undefined
+  /** How long one attempt to reach the servers lasts; 10 s by default. */
+  connectTimeoutMs?: number | undefined
+  /** The pause after a failed attempt to reconnect; 1 s by default. It doubles, with jitter. */
+  retryBaseMs?: number | undefined
+  /** How many failures in a row an acquire sits out; 3 by default. */
+  maxRetries?: number | undefined
+  /** Credentials for the `digest` scheme. */
+  digest?: Credentials | undefined
+  /** Credentials for SASL DIGEST-MD5. */
+  sasl?: Credentials | undefined
+  /** Turns TLS on. */
+  tls?: TlsOptions | undefined
+  /** The ACL of created nodes and parents, as entries like `sasl:billing:cdrwa` or `world:anyone:r`. */
+  acl?: readonly string[] | undefined
+  /** Also creates a node that kazoo can see, so that this client and kazoo exclude each other. */
+  kazooCompat?: boolean | undefined
+}

@@ -1,0 +1,101 @@
+// The programs that test_process.py runs: `node program.mjs NAME LOCK_PATH [ARGUMENT]`.
+
+import { once } from 'node:events'
+import { readSync, writeSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isMainThread, parentPort, Worker } from 'node:worker_threads'
+import { connect } from 'zklock'
+
+const [name, path, argument] = process.argv.slice(2)
+
+const say = (...words) => writeSync(1, `${words.join(' ')}\n`)
+const blockUntilInput = () => readSync(0, Buffer.alloc(1))
+const open = () => connect({ sessionTimeoutMs: 60_000 })
+const startWorker = (name) => new Worker(new URL(import.meta.url), { argv: [name, path] })
+
+const endings = {
+  return() {},
+  exit: () => process.exit(3),
+  throw: () => Promise.reject(new Error('the program fails')),
+}
+
+/** Waits, hand-overs, releases and loss listeners, all under way until the signal aborts. */
+async function startTraffic(signal) {
+  const [client, doomed] = await Promise.all([open(), open()])
+  const lock = client.mutex(path)
+  const watched = await doomed.mutex(`${path}-${process.pid}-${isMainThread}`).acquire()
+  watched.signal.addEventListener('abort', () => lock.contenders())
+  const cycle = async () => {
+    while (!signal.aborted) await lock.withLock((guard) => [guard.signal, guard.revokeSignal], { signal })
+  }
+  for (let task = 0; task < 10; task++) cycle().catch((error) => error === signal.reason || say(error))
+  await lock.withLock(() => {})
+  doomed.close()
+}
+
+const programs = {
+  async wait() {
+    const guard = await (await open()).mutex(path).acquire()
+    guard.signal.onabort = guard.revokeSignal.onabort = () => say('aborted')
+    say('granted')
+  },
+
+  async giveUp() {
+    const lock = (await open()).mutex(path)
+    await lock.acquire({ signal: AbortSignal.timeout(50) }).catch((error) => say(error.name))
+    await lock.acquire({ timeoutMs: 50 }).catch((error) => say(error.code))
+  },
+
+  async lastWords() {
+    const guard = await (await open()).mutex(path).acquire()
+    process.on('exit', () => {
+      say('exiting')
+      blockUntilInput()
+      say(guard.isHeld)
+    })
+    await endings[argument]()
+  },
+
+  async workerHoldsAtExit() {
+    await once(startWorker('holdAndSpin'), 'message')
+    process.exit(3)
+  },
+
+  async holdAndSpin() {
+    const guard = await (await open()).mutex(path).acquire()
+    parentPort.postMessage('held')
+    while (guard.isHeld);
+    say('the lock was freed under a running worker')
+  },
+
+  async blocked() {
+    const guard = await (await connect({ sessionTimeoutMs: 3000 })).mutex(path).acquire()
+    const { signal } = guard
+    say(guard.isHeld, signal.aborted)
+    blockUntilInput()
+    say(guard.isHeld, guard.signal.aborted, signal.reason.code)
+  },
+
+  async forgetClient() {
+    await open().then((client) => client.mutex(path).withLock(() => say('connected')))
+    blockUntilInput()
+    for (;;) await sleep(10).then(gc)
+  },
+
+  async exitInTraffic() {
+    const controller = new AbortController()
+    const worker = argument === 'worker' && startWorker('traffic')
+    await Promise.all([startTraffic(controller.signal), worker && once(worker, 'message')])
+    await sleep(Math.random() * 5)
+    if (argument === 'return') controller.abort()
+    else if (worker && Math.random() < 0.5) worker.terminate()
+    await (endings[argument] ?? endings.exit)()
+  },
+
+  async traffic() {
+    await startTraffic(new AbortController().signal)
+    parentPort.postMessage('running')
+  },
+}
+
+await programs[name]()

@@ -1,0 +1,23 @@
+//! The C interface, a file for each type. `include/zklock.h` is generated from it, so doc comments here
+//! speak C. The rules for pointers and threads, which callers promise to keep, are in `cbindgen.toml`.
+
+#![allow(non_camel_case_types)]
+
+// Blank lines keep the order in which the header lists the functions.
+mod code;
+
+mod options;
+
+mod client;
+
+mod mutex;
+
+mod owner;
+
+mod pending;
+
+mod guard;
+
+mod contenders;
+
+mod boundary;

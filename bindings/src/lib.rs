@@ -1,0 +1,4 @@
+//! `libzklock`: one library with the exports for C, for Java and for uniffi's languages.
+
+mod c;
+mod java;

@@ -1,0 +1,474 @@
+/*
+ * zklock: a fair, reentrant, fenced distributed mutex on ZooKeeper.
+ * SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Errors. A call that can fail returns a zklock_code. Its last parameter, `message`, may be NULL. If it is
+ * not, `*message` is overwritten: with NULL on success, else with the cause, for zklock_message_free.
+ * A failure sets the call's other results to NULL, false or -1. A bug in the library is ZKLOCK_INTERNAL.
+ *
+ * Arguments. Strings are UTF-8 (file names are any bytes), and the library copies them. A negative time,
+ * invalid UTF-8, or NULL where nothing else is said, is ZKLOCK_INVALID_ARGUMENT. Given a NULL handle, a
+ * call that returns no code does nothing and gives NULL, false or 0.
+ *
+ * Ownership. Free each handle once, with the _free of its type, in any order: none depends on another.
+ * Freeing never releases a lock that you were given. A descriptor belongs to its handle: only poll it for
+ * reading, and take it out of your event loop before you free the handle.
+ *
+ * Threads. Any threads may use a handle at once through a const pointer. A call that takes a non-const
+ * pointer, which is a setter or _free, must be the only one on that handle. Signals interrupt no call, and
+ * no call is async-signal-safe. The library never calls your code.
+ *
+ * Fork. In the child, inherited guards are not held, inherited pending acquires are cancelled, and their
+ * descriptors mean nothing. An inherited client or mutex opens a session of its own.
+ */
+
+#ifndef ZKLOCK_H
+#define ZKLOCK_H
+
+/* Generated from bindings/src/c by `make header`. Do not edit. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * A timeout that never runs out.
+ */
+#define ZKLOCK_FOREVER 9223372036854775807
+
+/**
+ * The outcome of a call. The numbers never change.
+ */
+typedef enum zklock_code {
+  /**
+   * Success.
+   */
+  ZKLOCK_OK = 0,
+  /**
+   * The time ran out while someone else was ahead.
+   */
+  ZKLOCK_TIMEOUT = 1,
+  /**
+   * The queue already has `max_contenders` in it.
+   */
+  ZKLOCK_QUEUE_FULL = 2,
+  /**
+   * The lock was lost while it was held.
+   */
+  ZKLOCK_LOCK_LOST = 3,
+  /**
+   * The owner does not hold the lock that it tried to release.
+   */
+  ZKLOCK_NOT_OWNER = 4,
+  /**
+   * ZooKeeper could not be reached in time.
+   */
+  ZKLOCK_UNAVAILABLE = 5,
+  /**
+   * The client is closed.
+   */
+  ZKLOCK_CLOSED = 6,
+  /**
+   * The wait was cancelled.
+   */
+  ZKLOCK_CANCELLED = 7,
+  /**
+   * Credentials, a certificate or an ACL were refused.
+   */
+  ZKLOCK_DENIED = 8,
+  /**
+   * The path is also used by a library that cannot see our nodes.
+   */
+  ZKLOCK_INCOMPATIBLE_PEER = 9,
+  /**
+   * A path, host, option or pointer is not valid.
+   */
+  ZKLOCK_INVALID_ARGUMENT = 10,
+  /**
+   * A bug in zklock, or a server state that it cannot repair.
+   */
+  ZKLOCK_INTERNAL = 11,
+  /**
+   * Only from `zklock_pending_take`: there is no result yet, and no message.
+   */
+  ZKLOCK_NOT_READY = -1,
+} zklock_code;
+
+/**
+ * A connection to ZooKeeper. It serves any number of locks and threads, and outlives its sessions.
+ */
+typedef struct zklock_client zklock_client;
+
+/**
+ * A lock's queue at one moment: the holder and then the waiters, of every library, in order.
+ * Its strings live as long as it does. An index past the end gives NULL or 0.
+ */
+typedef struct zklock_contenders zklock_contenders;
+
+/**
+ * One acquire of a lock. Release it, then free it.
+ */
+typedef struct zklock_guard zklock_guard;
+
+/**
+ * A fair, reentrant lock on one path.
+ */
+typedef struct zklock_mutex zklock_mutex;
+
+/**
+ * How a client connects. A setter's failure is also kept and fails `zklock_client_connect`, with a
+ * message, so setters need no checking.
+ */
+typedef struct zklock_options zklock_options;
+
+/**
+ * An acquire that is under way. One thread at a time takes or waits for its result, which is given once.
+ * Until then a grant belongs to the library, and cancelling or freeing releases it.
+ */
+typedef struct zklock_pending zklock_pending;
+
+/**
+ * Who holds a lock: an owner re-enters what it holds, and any other owner waits. Copy it freely, but never
+ * make one up. It needs no freeing, and is never reused.
+ */
+typedef struct zklock_owner {
+  /**
+   * Equal for equal owners, and never 0.
+   */
+  uint64_t id;
+} zklock_owner;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * The name of a code as other languages spell it, such as "LockLost", or "Unknown". It is static.
+ */
+const char *zklock_code_name(int code);
+
+/**
+ * Frees the message of a call that failed.
+ */
+void zklock_message_free(char *message);
+
+/**
+ * The library's version, such as "1.2.3". It is static.
+ */
+const char *zklock_version(void);
+
+/**
+ * New options, with every default. Never NULL.
+ */
+struct zklock_options *zklock_options_new(void);
+
+/**
+ * How long the server keeps the locks of a silent client; 15 s by default.
+ * The server clamps it to its own range, normally 4 to 40 s.
+ */
+enum zklock_code zklock_options_set_session_timeout(struct zklock_options *options, int64_t timeout_ms);
+
+/**
+ * How long one attempt to reach the servers lasts; 10 s by default.
+ */
+enum zklock_code zklock_options_set_connect_timeout(struct zklock_options *options, int64_t timeout_ms);
+
+/**
+ * The pause after a failed attempt to reconnect, which doubles, and how many failures in a row an acquire
+ * sits out before it gives `ZKLOCK_UNAVAILABLE`; 1 s and 3 by default.
+ */
+enum zklock_code zklock_options_set_retry(struct zklock_options *options,
+                                          int64_t base_ms,
+                                          uint32_t max_retries);
+
+/**
+ * Credentials for the `digest` scheme.
+ */
+enum zklock_code zklock_options_set_digest(struct zklock_options *options,
+                                           const char *user,
+                                           const char *password);
+
+/**
+ * Credentials for SASL DIGEST-MD5.
+ */
+enum zklock_code zklock_options_set_sasl(struct zklock_options *options,
+                                         const char *user,
+                                         const char *password);
+
+/**
+ * Turns TLS on, trusting the authorities in this PEM file.
+ */
+enum zklock_code zklock_options_set_tls_ca(struct zklock_options *options, const char *ca_file);
+
+/**
+ * The PEM certificate and key that this client shows, for mutual TLS. Needs `zklock_options_set_tls_ca`.
+ */
+enum zklock_code zklock_options_set_tls_identity(struct zklock_options *options,
+                                                 const char *cert_file,
+                                                 const char *key_file);
+
+/**
+ * Adds an entry such as "sasl:billing:cdrwa" to the ACL of created nodes and parents. With no entry, a
+ * client with credentials keeps all rights and lets everyone read, and one without makes open nodes.
+ */
+enum zklock_code zklock_options_add_acl(struct zklock_options *options, const char *entry);
+
+/**
+ * Also creates a node that kazoo can see, so that this client and kazoo exclude each other.
+ */
+enum zklock_code zklock_options_set_kazoo_compat(struct zklock_options *options, bool enabled);
+
+/**
+ * Frees the options.
+ */
+void zklock_options_free(struct zklock_options *options);
+
+/**
+ * Connects to `hosts`, such as "zk1:2181,zk2:2181" with an optional "/chroot". NULL `hosts` means the
+ * variable ZKLOCK_HOSTS, or else "127.0.0.1:2181". NULL `options` means the defaults.
+ *
+ * Fails with `ZKLOCK_UNAVAILABLE` after the connect timeout, or with `ZKLOCK_DENIED`.
+ */
+enum zklock_code zklock_client_connect(const char *hosts,
+                                       const struct zklock_options *options,
+                                       struct zklock_client **client,
+                                       char **message);
+
+/**
+ * The lock at `path`. It sends nothing. "/a/b", "a/b" and "/a/b/" are the same lock, and so are two
+ * mutexes for one path on one client.
+ */
+enum zklock_code zklock_client_mutex(const struct zklock_client *client,
+                                     const char *path,
+                                     struct zklock_mutex **mutex,
+                                     char **message);
+
+/**
+ * Marks every guard lost, wakes every waiter with `ZKLOCK_CLOSED` and ends the session, waiting 2 s at
+ * most. Closing twice does no harm.
+ */
+void zklock_client_close(const struct zklock_client *client);
+
+/**
+ * Frees the handle. A session that was not closed ends once its mutexes are freed and nothing is held.
+ */
+void zklock_client_free(struct zklock_client *client);
+
+/**
+ * The text that others see for this mutex's nodes, up to 4 KiB. The default is the host, process id and
+ * program name.
+ */
+enum zklock_code zklock_mutex_set_identifier(struct zklock_mutex *mutex,
+                                             const char *identifier,
+                                             char **message);
+
+/**
+ * Makes an acquire fail with `ZKLOCK_QUEUE_FULL` if it finds `limit` in the queue, holder included.
+ */
+enum zklock_code zklock_mutex_set_max_contenders(struct zklock_mutex *mutex, uint32_t limit, char **message);
+
+/**
+ * The path, in the form "/a/b". It lives as long as `mutex`.
+ */
+const char *zklock_mutex_path(const struct zklock_mutex *mutex);
+
+/**
+ * Waits for the lock, through outages until the retries are spent. A thread that holds it re-enters.
+ */
+enum zklock_code zklock_mutex_acquire(const struct zklock_mutex *mutex,
+                                      struct zklock_guard **guard,
+                                      char **message);
+
+/**
+ * Waits at most `timeout_ms`, though the first look at the queue may take up to 2 s.
+ *
+ * Fails with `ZKLOCK_TIMEOUT` if somebody is still ahead, and with `ZKLOCK_UNAVAILABLE` if the server could
+ * not be asked.
+ */
+enum zklock_code zklock_mutex_acquire_timeout(const struct zklock_mutex *mutex,
+                                              int64_t timeout_ms,
+                                              struct zklock_guard **guard,
+                                              char **message);
+
+/**
+ * As `zklock_mutex_acquire_timeout`, for `owner` in place of the calling thread.
+ */
+enum zklock_code zklock_mutex_acquire_as(const struct zklock_mutex *mutex,
+                                         struct zklock_owner owner,
+                                         int64_t timeout_ms,
+                                         struct zklock_guard **guard,
+                                         char **message);
+
+/**
+ * Takes the lock if nobody is ahead. If somebody is, or the queue is full, that is no failure: the code is
+ * `ZKLOCK_OK`, `*acquired` is false and `*guard` is NULL.
+ */
+enum zklock_code zklock_mutex_try_acquire(const struct zklock_mutex *mutex,
+                                          bool *acquired,
+                                          struct zklock_guard **guard,
+                                          char **message);
+
+/**
+ * Releases the calling thread's latest acquire, as `zklock_guard_release` on its guard would.
+ *
+ * Fails with `ZKLOCK_NOT_OWNER` if there is none.
+ */
+enum zklock_code zklock_mutex_release(const struct zklock_mutex *mutex, char **message);
+
+/**
+ * As `zklock_mutex_release`, for `owner` in place of the calling thread.
+ */
+enum zklock_code zklock_mutex_release_as(const struct zklock_mutex *mutex,
+                                         struct zklock_owner owner,
+                                         char **message);
+
+/**
+ * Frees the handle. It releases nothing.
+ */
+void zklock_mutex_free(struct zklock_mutex *mutex);
+
+/**
+ * A new owner, for work that is not one thread's: a request in an event loop, a goroutine, a callback.
+ */
+struct zklock_owner zklock_owner_new(void);
+
+/**
+ * The calling thread's owner, which the calls that take no owner use.
+ */
+struct zklock_owner zklock_owner_of_thread(void);
+
+/**
+ * Starts an acquire for `owner` and returns at once. `timeout_ms` may be `ZKLOCK_FOREVER`. An event loop
+ * needs a new owner for each job, or its jobs would re-enter each other's locks.
+ *
+ * Unless `fd` is NULL, it gets a descriptor that is readable when `zklock_pending_take` is worth calling.
+ */
+enum zklock_code zklock_mutex_start_acquire(const struct zklock_mutex *mutex,
+                                            struct zklock_owner owner,
+                                            int64_t timeout_ms,
+                                            int *fd,
+                                            struct zklock_pending **pending,
+                                            char **message);
+
+/**
+ * Blocks until the acquire ends, and gives its result.
+ */
+enum zklock_code zklock_pending_wait(const struct zklock_pending *pending,
+                                     struct zklock_guard **guard,
+                                     char **message);
+
+/**
+ * Gives the result if the acquire has ended, and `ZKLOCK_NOT_READY` if not. It never blocks.
+ */
+enum zklock_code zklock_pending_take(const struct zklock_pending *pending,
+                                     struct zklock_guard **guard,
+                                     char **message);
+
+/**
+ * Leaves the queue and makes the result `ZKLOCK_CANCELLED`, waking the thread that waits for it.
+ * It does nothing once the result has been given.
+ */
+void zklock_pending_cancel(const struct zklock_pending *pending);
+
+/**
+ * Cancels, and frees the handle.
+ */
+void zklock_pending_free(struct zklock_pending *pending);
+
+/**
+ * The fencing token: larger than that of every earlier grant on this path. Have the resource refuse a
+ * smaller one than it has seen, and a holder that was paused can do no harm.
+ */
+int64_t zklock_guard_token(const struct zklock_guard *guard);
+
+/**
+ * Who holds the lock. Pass it to `zklock_mutex_acquire_as` to re-enter.
+ */
+struct zklock_owner zklock_guard_owner(const struct zklock_guard *guard);
+
+/**
+ * False before anyone else can be granted the lock, and once this guard is released. It sends nothing, and
+ * never turns true again.
+ */
+bool zklock_guard_is_held(const struct zklock_guard *guard);
+
+/**
+ * Gives `ZKLOCK_LOCK_LOST`, with the cause as its message, if the lock has been lost.
+ */
+enum zklock_code zklock_guard_loss(const struct zklock_guard *guard, char **message);
+
+/**
+ * Gives a descriptor that is readable from the moment the lock is lost. A release is no loss.
+ */
+enum zklock_code zklock_guard_loss_fd(const struct zklock_guard *guard, int *fd, char **message);
+
+/**
+ * Whether someone has asked for the lock back. The request releases nothing.
+ */
+bool zklock_guard_is_revoke_requested(const struct zklock_guard *guard);
+
+/**
+ * Gives a descriptor that is readable from the moment someone asks for the lock back.
+ */
+enum zklock_code zklock_guard_revoke_fd(const struct zklock_guard *guard, int *fd, char **message);
+
+/**
+ * Releases this acquire; a second call does nothing. The owner's last release waits until the node is
+ * gone, or for 2 s while the deletion goes on in the background.
+ *
+ * Gives `ZKLOCK_LOCK_LOST` if the lock was lost. The release still counts.
+ */
+enum zklock_code zklock_guard_release(const struct zklock_guard *guard, char **message);
+
+/**
+ * As `zklock_guard_release`, but never blocks, so it misses a loss that only the server's answer would show.
+ */
+enum zklock_code zklock_guard_release_nowait(const struct zklock_guard *guard, char **message);
+
+/**
+ * Frees the handle. It releases nothing: `zklock_mutex_release` still can.
+ */
+void zklock_guard_free(struct zklock_guard *guard);
+
+/**
+ * Asks the server who holds and who waits.
+ */
+enum zklock_code zklock_mutex_contenders(const struct zklock_mutex *mutex,
+                                         struct zklock_contenders **contenders,
+                                         char **message);
+
+/**
+ * How many there are.
+ */
+size_t zklock_contenders_count(const struct zklock_contenders *contenders);
+
+/**
+ * A contender's identifier. Anyone can choose it, so escape it before it reaches a terminal.
+ */
+const char *zklock_contenders_identifier(const struct zklock_contenders *contenders, size_t index);
+
+/**
+ * The name of a contender's node under the lock's path.
+ */
+const char *zklock_contenders_node(const struct zklock_contenders *contenders, size_t index);
+
+/**
+ * When a contender joined the queue, in Unix milliseconds by the server's clock.
+ */
+int64_t zklock_contenders_since_ms(const struct zklock_contenders *contenders, size_t index);
+
+/**
+ * The fencing token that a contender has, or will have when it is granted.
+ */
+int64_t zklock_contenders_token(const struct zklock_contenders *contenders, size_t index);
+
+/**
+ * Frees the list.
+ */
+void zklock_contenders_free(struct zklock_contenders *contenders);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* ZKLOCK_H */

@@ -1,0 +1,353 @@
+/* What is particular to the C interface; tests/conformance has the lock's behaviour. Run under valgrind. */
+#define _POSIX_C_SOURCE 200809L
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zklock.h>
+
+enum { PATIENCE_MS = 60000, A_MOMENT_MS = 100 };
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define OK(call) CHECK((call) == ZKLOCK_OK && !message)
+#define FAILS(call, code, mention) CHECK((call) == (code) && mentions(mention))
+#define REFUSED(call, mention) FAILS(call, ZKLOCK_INVALID_ARGUMENT, mention)
+
+static char *message;
+static zklock_client *client;
+static zklock_mutex *mutex;
+
+static void check(bool holds, const char *condition, int line) {
+    if (holds) return;
+    fprintf(stderr, "%s:%d: failed: %s\nmessage: %s\n", __FILE__, line, condition, message ? message : "none");
+    exit(1);
+}
+
+static bool mentions(const char *text) {
+    if (!message || !strstr(message, text)) return false;
+    zklock_message_free(message);
+    message = NULL;
+    return true;
+}
+
+static bool readable(int fd, int timeout_ms) {
+    struct pollfd event = {.fd = fd, .events = POLLIN};
+    return poll(&event, 1, timeout_ms) == 1 && event.revents == POLLIN;
+}
+
+static bool is_open(int fd) { return fcntl(fd, F_GETFD) != -1; }
+
+static size_t queue_length(void) {
+    zklock_contenders *list;
+    OK(zklock_mutex_contenders(mutex, &list, &message));
+    size_t length = zklock_contenders_count(list);
+    zklock_contenders_free(list);
+    return length;
+}
+
+static void wait_for_queue(size_t length) {
+    for (int waited = 0; queue_length() != length; waited += 10) {
+        CHECK(waited < PATIENCE_MS);
+        poll(NULL, 0, 10);
+    }
+}
+
+static zklock_guard *held_by_another(void) {
+    zklock_guard *guard;
+    OK(zklock_mutex_acquire_as(mutex, zklock_owner_new(), PATIENCE_MS, &guard, &message));
+    return guard;
+}
+
+static zklock_pending *start(int64_t timeout_ms, int *fd) {
+    zklock_pending *pending;
+    OK(zklock_mutex_start_acquire(mutex, zklock_owner_of_thread(), timeout_ms, fd, &pending, &message));
+    return pending;
+}
+
+static zklock_code take_when_readable(zklock_pending *pending, int fd, zklock_guard **guard) {
+    zklock_code code;
+    do CHECK(readable(fd, PATIENCE_MS));
+    while ((code = zklock_pending_take(pending, guard, &message)) == ZKLOCK_NOT_READY);
+    return code;
+}
+
+static void finish(zklock_guard *guard) {
+    OK(zklock_guard_release(guard, &message));
+    zklock_guard_free(guard);
+}
+
+static void codes_keep_their_numbers(void) {
+    const zklock_code codes[] = {
+        ZKLOCK_OK, ZKLOCK_TIMEOUT, ZKLOCK_QUEUE_FULL, ZKLOCK_LOCK_LOST, ZKLOCK_NOT_OWNER, ZKLOCK_UNAVAILABLE,
+        ZKLOCK_CLOSED, ZKLOCK_CANCELLED, ZKLOCK_DENIED, ZKLOCK_INCOMPATIBLE_PEER, ZKLOCK_INVALID_ARGUMENT,
+        ZKLOCK_INTERNAL};
+    for (int number = 0; number < 12; number++) CHECK((int)codes[number] == number);
+    CHECK(strcmp(zklock_code_name(ZKLOCK_INTERNAL), "Internal") == 0);
+    CHECK(strcmp(zklock_code_name(ZKLOCK_NOT_READY), "NotReady") == 0);
+    CHECK(strcmp(zklock_code_name(99), "Unknown") == 0);
+    CHECK(strchr(zklock_version(), '.'));
+}
+
+static void null_is_refused_and_takes_no_lock(void) {
+    zklock_mutex *other = mutex;
+    zklock_guard *guard;
+    zklock_pending *pending;
+    zklock_contenders *list;
+    zklock_owner owner = zklock_owner_new();
+    bool acquired = true;
+    int fd = 0;
+    REFUSED(zklock_client_connect(NULL, NULL, NULL, &message), "`client`");
+    REFUSED(zklock_client_mutex(NULL, "/a", &other, &message), "`client`");
+    CHECK(!other);
+    REFUSED(zklock_client_mutex(client, NULL, &other, &message), "`path`");
+    REFUSED(zklock_mutex_set_identifier(mutex, NULL, &message), "`identifier`");
+    REFUSED(zklock_mutex_set_max_contenders(NULL, 1, &message), "`mutex`");
+    REFUSED(zklock_mutex_acquire(NULL, &guard, &message), "`mutex`");
+    REFUSED(zklock_mutex_acquire(mutex, NULL, &message), "`guard`");
+    REFUSED(zklock_mutex_try_acquire(mutex, NULL, &guard, &message), "`acquired`");
+    REFUSED(zklock_mutex_try_acquire(mutex, &acquired, NULL, &message), "`guard`");
+    CHECK(!acquired && !guard);
+    REFUSED(zklock_mutex_start_acquire(mutex, owner, 0, &fd, NULL, &message), "`pending`");
+    CHECK(fd == -1);
+    REFUSED(zklock_mutex_start_acquire(NULL, owner, 0, NULL, &pending, &message), "`mutex`");
+    REFUSED(zklock_mutex_release(NULL, &message), "`mutex`");
+    REFUSED(zklock_mutex_contenders(NULL, &list, &message), "`mutex`");
+    REFUSED(zklock_pending_wait(NULL, &guard, &message), "`pending`");
+    REFUSED(zklock_pending_take(NULL, &guard, &message), "`pending`");
+    REFUSED(zklock_guard_release(NULL, &message), "`guard`");
+    REFUSED(zklock_guard_release_nowait(NULL, &message), "`guard`");
+    REFUSED(zklock_guard_loss(NULL, &message), "`guard`");
+    REFUSED(zklock_guard_loss_fd(NULL, &fd, &message), "`guard`");
+    REFUSED(zklock_guard_revoke_fd(NULL, NULL, &message), "`fd`");
+    CHECK(zklock_mutex_acquire(NULL, &guard, NULL) == ZKLOCK_INVALID_ARGUMENT);
+    CHECK(zklock_options_set_kazoo_compat(NULL, true) == ZKLOCK_INVALID_ARGUMENT);
+    CHECK(!zklock_guard_is_held(NULL) && !zklock_guard_token(NULL) && !zklock_guard_owner(NULL).id);
+    CHECK(!zklock_guard_is_revoke_requested(NULL) && !zklock_mutex_path(NULL));
+    CHECK(!zklock_contenders_count(NULL) && !zklock_contenders_node(NULL, 0));
+    zklock_client_close(NULL);
+    zklock_pending_cancel(NULL);
+    zklock_client_free(NULL);
+    zklock_contenders_free(NULL);
+    zklock_guard_free(NULL);
+    zklock_message_free(NULL);
+    zklock_mutex_free(NULL);
+    zklock_options_free(NULL);
+    zklock_pending_free(NULL);
+    CHECK(queue_length() == 0);
+}
+
+static void bad_values_are_refused(void) {
+    zklock_client *no_client;
+    zklock_mutex *no_mutex;
+    zklock_guard *guard;
+    REFUSED(zklock_client_connect("\xff", NULL, &no_client, &message), "UTF-8");
+    REFUSED(zklock_client_mutex(client, "/caf\xe9", &no_mutex, &message), "UTF-8");
+    REFUSED(zklock_mutex_set_identifier(mutex, "\xc3", &message), "UTF-8");
+    REFUSED(zklock_mutex_set_max_contenders(mutex, 0, &message), "at least 1");
+    REFUSED(zklock_mutex_acquire_timeout(mutex, -1, &guard, &message), "negative");
+    REFUSED(zklock_mutex_acquire_as(mutex, (zklock_owner){0}, 0, &guard, &message), "`owner`");
+    FAILS(zklock_mutex_release(mutex, &message), ZKLOCK_NOT_OWNER, zklock_mutex_path(mutex));
+}
+
+static void an_unchecked_setter_cannot_drop_the_credentials(void) {
+    zklock_options *options = zklock_options_new();
+    zklock_client *no_client;
+    CHECK(zklock_options_set_session_timeout(options, 5000) == ZKLOCK_OK);
+    CHECK(zklock_options_set_digest(options, "shop", NULL) == ZKLOCK_INVALID_ARGUMENT);
+    CHECK(zklock_options_add_acl(options, "world:anyone:r") == ZKLOCK_INVALID_ARGUMENT);
+    REFUSED(zklock_client_connect(NULL, options, &no_client, &message), "digest password");
+    zklock_options_free(options);
+}
+
+static void *try_and_time_out(void *unused) {
+    zklock_guard *guard;
+    bool acquired;
+    OK(zklock_mutex_try_acquire(mutex, &acquired, &guard, &message));
+    CHECK(!acquired && !guard);
+    FAILS(zklock_mutex_acquire_timeout(mutex, 20, &guard, &message), ZKLOCK_TIMEOUT, zklock_mutex_path(mutex));
+    return unused;
+}
+
+static void run_thread(void *(*body)(void *), void *argument) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, body, argument) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void *acquire_and_free_the_guard(void *owner) {
+    zklock_guard *guard;
+    OK(zklock_mutex_acquire(mutex, &guard, &message));
+    *(zklock_owner *)owner = zklock_guard_owner(guard);
+    zklock_guard_free(guard);
+    return NULL;
+}
+
+static void a_lock_outlives_its_thread_and_handle_and_goes_with_its_owner(void) {
+    zklock_owner owner;
+    zklock_guard *again;
+    run_thread(acquire_and_free_the_guard, &owner);
+    run_thread(try_and_time_out, NULL);
+    OK(zklock_mutex_acquire_as(mutex, owner, 0, &again, &message));
+    finish(again);
+    wait_for_queue(1);
+    OK(zklock_mutex_release_as(mutex, owner, &message));
+}
+
+static void *cancel_once_queued(void *pending) {
+    wait_for_queue(2);
+    zklock_pending_cancel(pending);
+    return NULL;
+}
+
+static void another_thread_cancels_a_wait(void) {
+    zklock_guard *holder = held_by_another(), *guard;
+    zklock_pending *pending = start(ZKLOCK_FOREVER, NULL);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, cancel_once_queued, pending) == 0);
+    CHECK(zklock_pending_wait(pending, &guard, NULL) == ZKLOCK_CANCELLED && !guard);
+    pthread_join(thread, NULL);
+    zklock_pending_free(pending);
+    wait_for_queue(1);
+    finish(holder);
+}
+
+static void a_descriptor_shows_the_grant(void) {
+    zklock_guard *holder = held_by_another(), *guard;
+    int fd;
+    zklock_pending *pending = start(ZKLOCK_FOREVER, &fd);
+    CHECK(!readable(fd, A_MOMENT_MS));
+    CHECK(zklock_pending_take(pending, &guard, &message) == ZKLOCK_NOT_READY && !guard && !message);
+    OK(zklock_guard_release_nowait(holder, &message));
+    OK(take_when_readable(pending, fd, &guard));
+    CHECK(zklock_guard_token(guard) > zklock_guard_token(holder));
+    zklock_guard_free(holder);
+    REFUSED(zklock_pending_take(pending, &holder, &message), "already");
+    zklock_pending_cancel(pending);
+    zklock_pending_free(pending);
+    CHECK(zklock_guard_is_held(guard));
+    finish(guard);
+}
+
+static void a_descriptor_shows_a_reentry_a_timeout_and_a_cancel(void) {
+    zklock_guard *outer, *guard;
+    int fd;
+    OK(zklock_mutex_acquire(mutex, &outer, &message));
+    zklock_pending *pending = start(0, &fd);
+    OK(take_when_readable(pending, fd, &guard));
+    zklock_pending_free(pending);
+    CHECK(!is_open(fd));
+    finish(guard);
+    finish(outer);
+
+    outer = held_by_another();
+    pending = start(20, &fd);
+    FAILS(take_when_readable(pending, fd, &guard), ZKLOCK_TIMEOUT, zklock_mutex_path(mutex));
+    zklock_pending_free(pending);
+    pending = start(ZKLOCK_FOREVER, &fd);
+    zklock_pending_cancel(pending);
+    FAILS(take_when_readable(pending, fd, &guard), ZKLOCK_CANCELLED, "cancelled");
+    zklock_pending_free(pending);
+    finish(outer);
+}
+
+static void a_grant_that_is_not_taken_is_released(void) {
+    int fd;
+    zklock_pending *pending = start(ZKLOCK_FOREVER, &fd);
+    CHECK(readable(fd, PATIENCE_MS));
+    zklock_pending_free(pending);
+    finish(held_by_another());
+}
+
+static void a_descriptor_shows_the_loss_for_good(void) {
+    zklock_guard *guard;
+    zklock_client *doomed;
+    zklock_mutex *its_mutex;
+    int fd, same_fd, revoke_fd;
+    OK(zklock_client_connect(NULL, NULL, &doomed, &message));
+    OK(zklock_client_mutex(doomed, zklock_mutex_path(mutex), &its_mutex, &message));
+    OK(zklock_mutex_acquire(its_mutex, &guard, &message));
+    OK(zklock_guard_loss_fd(guard, &fd, &message));
+    OK(zklock_guard_revoke_fd(guard, &revoke_fd, &message));
+    OK(zklock_guard_loss(guard, &message));
+    CHECK(!readable(fd, A_MOMENT_MS));
+    zklock_client_close(doomed);
+    zklock_client_free(doomed);
+    zklock_mutex_free(its_mutex);
+    CHECK(readable(fd, PATIENCE_MS) && readable(fd, 0) && !readable(revoke_fd, 0));
+    OK(zklock_guard_loss_fd(guard, &same_fd, &message));
+    CHECK(same_fd == fd && !zklock_guard_is_held(guard) && !zklock_guard_is_revoke_requested(guard));
+    FAILS(zklock_guard_loss(guard, &message), ZKLOCK_LOCK_LOST, "closed");
+    FAILS(zklock_guard_release_nowait(guard, &message), ZKLOCK_LOCK_LOST, "closed");
+    zklock_guard_free(guard);
+    CHECK(!is_open(revoke_fd));
+}
+
+static void a_list_outlives_the_queue(void) {
+    zklock_contenders *list;
+    OK(zklock_mutex_set_identifier(mutex, "caisse n° 1", &message));
+    zklock_guard *guard = held_by_another();
+    int64_t token = zklock_guard_token(guard);
+    OK(zklock_mutex_contenders(mutex, &list, &message));
+    finish(guard);
+    CHECK(zklock_contenders_count(list) == 1 && zklock_contenders_token(list, 0) == token);
+    CHECK(strcmp(zklock_contenders_identifier(list, 0), "caisse n° 1") == 0);
+    CHECK(strstr(zklock_contenders_node(list, 0), "-lock-") && zklock_contenders_since_ms(list, 0) > 0);
+    CHECK(!zklock_contenders_identifier(list, 1) && !zklock_contenders_since_ms(list, SIZE_MAX));
+    zklock_contenders_free(list);
+}
+
+static void a_forked_child_holds_nothing_and_frees_nothing(void) {
+    zklock_guard *guard;
+    int status;
+    OK(zklock_mutex_acquire(mutex, &guard, &message));
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(!zklock_guard_is_held(guard));
+        try_and_time_out(NULL);
+        FAILS(zklock_guard_release(guard, &message), ZKLOCK_LOCK_LOST, "parent");
+        zklock_client_close(client);
+        /* The child abandons what it inherited on purpose, and exec keeps that from the leak check. */
+        execlp("true", "true", (char *)NULL);
+        abort();
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(zklock_guard_is_held(guard));
+    wait_for_queue(1);
+    finish(guard);
+}
+
+static void run(const char *name, void (*test)(void)) {
+    char path[200];
+    snprintf(path, sizeof path, "/test-c-%ld/%s", (long)getpid(), name);
+    OK(zklock_client_mutex(client, path, &mutex, &message));
+    test();
+    wait_for_queue(0);
+    zklock_mutex_free(mutex);
+    fprintf(stderr, "ok %s\n", name);
+}
+
+#define RUN(test) run(#test, test)
+
+int main(void) {
+    /* A wait that is never woken must fail the suite, not hang it. */
+    alarm(300);
+    OK(zklock_client_connect(NULL, NULL, &client, &message));
+    RUN(codes_keep_their_numbers);
+    RUN(null_is_refused_and_takes_no_lock);
+    RUN(bad_values_are_refused);
+    RUN(an_unchecked_setter_cannot_drop_the_credentials);
+    RUN(a_lock_outlives_its_thread_and_handle_and_goes_with_its_owner);
+    RUN(another_thread_cancels_a_wait);
+    RUN(a_descriptor_shows_the_grant);
+    RUN(a_descriptor_shows_a_reentry_a_timeout_and_a_cancel);
+    RUN(a_grant_that_is_not_taken_is_released);
+    RUN(a_descriptor_shows_the_loss_for_good);
+    RUN(a_list_outlives_the_queue);
+    RUN(a_forked_child_holds_nothing_and_frees_nothing);
+    zklock_client_close(client);
+    zklock_client_free(client);
+    return 0;
+}

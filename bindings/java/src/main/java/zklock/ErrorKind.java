@@ -1,0 +1,40 @@
+package zklock;
+
+/** What went wrong. Every language has the same kinds, with the same codes. */
+public enum ErrorKind {
+    /** The time ran out while someone else was ahead. */
+    TIMEOUT,
+    /** The queue already has as many contenders as {@link ZkMutex#withMaxContenders} allows. */
+    QUEUE_FULL,
+    /** The lock was lost while it was held. */
+    LOCK_LOST,
+    /** The thread does not hold the lock. It is the cause of an {@link IllegalMonitorStateException}. */
+    NOT_OWNER,
+    /** ZooKeeper could not be reached in time. */
+    UNAVAILABLE,
+    /** The client is closed. */
+    CLOSED,
+    /** A method that declares no {@link InterruptedException} was interrupted. The status stays set. */
+    CANCELLED,
+    /** Credentials, a certificate or an ACL were refused. */
+    DENIED,
+    /** The path is also used by a library that cannot see zklock's nodes. */
+    INCOMPATIBLE_PEER,
+    /** A path, host or option is not valid. */
+    INVALID_ARGUMENT,
+    /** A bug in zklock, or a server state that it cannot repair. */
+    INTERNAL;
+
+    /**
+     * The stable number of this kind.
+     *
+     * @return 1 for {@link #TIMEOUT}, and so on in order
+     */
+    public int code() {
+        return ordinal() + 1;
+    }
+
+    static ErrorKind of(int code) {
+        return values()[code - 1];
+    }
+}

@@ -1,0 +1,229 @@
+package zklock;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * A connection to ZooKeeper. One client serves any number of locks and threads, and outlives its sessions.
+ *
+ * <p>A client that is collected, with all its mutexes, ends its session once it holds nothing. When the JVM
+ * exits, every client is closed after the shutdown hooks have finished, which frees its locks at once.
+ */
+public final class ZkLockClient implements AutoCloseable {
+    private final long handle;
+
+    private ZkLockClient(long handle) {
+        this.handle = handle;
+        Handles.freeWith(this, handle);
+    }
+
+    /**
+     * Connects to the servers in the variable {@code ZKLOCK_HOSTS}, or else to {@code 127.0.0.1:2181}.
+     *
+     * @return a connected client
+     * @throws ZkLockException as {@link Builder#connect} does
+     */
+    public static ZkLockClient connect() {
+        return builder().connect();
+    }
+
+    /**
+     * Connects with the default options.
+     *
+     * @param hosts as for {@link Builder#hosts}
+     * @return a connected client
+     * @throws ZkLockException as {@link Builder#connect} does
+     */
+    public static ZkLockClient connect(String hosts) {
+        return builder().hosts(hosts).connect();
+    }
+
+    /**
+     * Starts a client with other options than the defaults.
+     *
+     * @return a builder that has the defaults
+     */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /**
+     * The lock at a path. It sends nothing.
+     *
+     * @param path {@code /a/b}, {@code a/b} and {@code /a/b/} are the same lock
+     * @return a mutex, which needs no closing
+     * @throws ZkLockException {@code INVALID_ARGUMENT} for the root, a {@code .} or {@code ..} part, a character
+     *     that ZooKeeper forbids, or over 4 KiB
+     */
+    public ZkMutex mutex(String path) {
+        return new ZkMutex(mutex(handle, Objects.requireNonNull(path, "path")));
+    }
+
+    /**
+     * Marks every guard lost, wakes every waiter with {@code CLOSED} and ends the session, in 2 s at most. Any
+     * thread may call it, at any time and more than once.
+     */
+    @Override
+    public void close() {
+        Call.await(startClose(handle));
+    }
+
+    private static native long startConnect(String[][] options);
+
+    private native long mutex(long client, String path);
+
+    private native long startClose(long client);
+
+    /** A client's options, which are checked when it connects. A builder is not thread-safe. */
+    public static final class Builder {
+        /** Each row is an option's name and then its values. */
+        private final Map<String, String[]> options = new HashMap<>();
+
+        private Builder() {}
+
+        /**
+         * The servers. The default is the variable {@code ZKLOCK_HOSTS}, or else {@code 127.0.0.1:2181}.
+         *
+         * @param hosts such as {@code zk1:2181,zk2:2181}, with an optional {@code /chroot} that must exist
+         * @return this builder
+         */
+        public Builder hosts(String hosts) {
+            return set("hosts", hosts);
+        }
+
+        /**
+         * How long the server keeps the locks of a silent client.
+         *
+         * @param timeout 15 s by default; the server clamps it to its own range, normally 4 to 40 s
+         * @return this builder
+         */
+        public Builder sessionTimeout(Duration timeout) {
+            return set("sessionTimeout", timeout);
+        }
+
+        /**
+         * How long one attempt to reach the servers lasts.
+         *
+         * @param timeout 10 s by default
+         * @return this builder
+         */
+        public Builder connectTimeout(Duration timeout) {
+            return set("connectTimeout", timeout);
+        }
+
+        /**
+         * The pause after a failed attempt to reconnect. It doubles, with jitter.
+         *
+         * @param pause 1 s by default
+         * @return this builder
+         */
+        public Builder retryBase(Duration pause) {
+            return set("retryBase", pause);
+        }
+
+        /**
+         * How many failures in a row an acquire sits out before it throws {@code UNAVAILABLE}.
+         *
+         * @param count 3 by default
+         * @return this builder
+         */
+        public Builder maxRetries(int count) {
+            return set("maxRetries", Integer.toString(count));
+        }
+
+        /**
+         * Credentials for the {@code digest} scheme.
+         *
+         * @param user not empty, and without a colon
+         * @param password which appears in no message
+         * @return this builder
+         */
+        public Builder digest(String user, String password) {
+            return set("digest", user, password);
+        }
+
+        /**
+         * Credentials for SASL DIGEST-MD5. No JAAS file is read.
+         *
+         * @param user not empty
+         * @param password which appears in no message
+         * @return this builder
+         */
+        public Builder sasl(String user, String password) {
+            return set("sasl", user, password);
+        }
+
+        /**
+         * Turns TLS on. The JVM's trust store is not used.
+         *
+         * @param caFile a PEM file of the authorities to trust
+         * @return this builder
+         */
+        public Builder tlsCa(Path caFile) {
+            return set("tlsCa", caFile.toFile().getPath());
+        }
+
+        /**
+         * What this client shows for mutual TLS. It needs {@link #tlsCa}.
+         *
+         * @param certFile a PEM file of the certificate chain
+         * @param keyFile a PEM file of the unencrypted private key
+         * @return this builder
+         */
+        public Builder tlsIdentity(Path certFile, Path keyFile) {
+            return set("tlsIdentity", certFile.toFile().getPath(), keyFile.toFile().getPath());
+        }
+
+        /**
+         * The ACL of created nodes and parents. By default a client with credentials keeps all rights and lets
+         * everyone read, and one without makes open nodes.
+         *
+         * @param entries such as {@code sasl:billing:cdrwa} or {@code world:anyone:r}
+         * @return this builder
+         */
+        public Builder acl(String... entries) {
+            return set("acl", entries);
+        }
+
+        /**
+         * Whether to also create a node that kazoo can see, so that this client and kazoo exclude each other.
+         *
+         * @param enabled false by default
+         * @return this builder
+         */
+        public Builder kazooCompat(boolean enabled) {
+            return set("kazooCompat", Boolean.toString(enabled));
+        }
+
+        /**
+         * Connects a new client.
+         *
+         * @return a connected client
+         * @throws ZkLockException {@code UNAVAILABLE} after the connect timeout, {@code DENIED} for bad
+         *     credentials or certificates, {@code INVALID_ARGUMENT} for a bad option or a missing chroot, and
+         *     {@code CANCELLED} on an interrupt
+         * @throws UnsatisfiedLinkError if the native library cannot be loaded
+         */
+        public ZkLockClient connect() {
+            Library.load();
+            String[][] rows = options.values().toArray(new String[0][]);
+            return new ZkLockClient(Call.awaitOrCancel(startConnect(rows), "a connection to ZooKeeper"));
+        }
+
+        private Builder set(String name, Duration duration) {
+            return set(name, Double.toString(Durations.seconds(duration)));
+        }
+
+        private Builder set(String name, String... values) {
+            var row = new ArrayList<>(List.of(values));
+            row.add(0, name);
+            options.put(name, row.toArray(new String[0]));
+            return this;
+        }
+    }
+}

@@ -1,0 +1,41 @@
+# The Java binding: its jar, tests, driver and flash-sale buyer.
+
+BUILD += build-java
+LINT += lint-java
+TEST += test-java
+TEST_INSTALL += test-install-java
+DRIVERS += build/drivers/java/JavaDriver.class
+BUYERS += build/buyers/java/JavaBuyer.class
+
+ZKLOCK_JAR := build/java/zklock.jar
+MAVEN := MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS" mvn --batch-mode --quiet --file bindings/java
+
+build-java: $(ZKLOCK_JAR)
+
+# Maven leaves the jar untouched if it sees no change.
+$(ZKLOCK_JAR): $(LIBZKLOCK) bindings/java/pom.xml $(wildcard bindings/java/src/main/java/zklock/*.java)
+	$(MAVEN) package -Dmaven.test.skip
+	@touch $@
+
+build/drivers/java/JavaDriver.class: tests/drivers/java/JavaDriver.java $(ZKLOCK_JAR)
+	$(JAVAC) -cp $(ZKLOCK_JAR) -d $(@D) $<
+
+build/buyers/java/JavaBuyer.class: examples/flash-sale/JavaBuyer.java $(ZKLOCK_JAR)
+	$(JAVAC) -cp $(ZKLOCK_JAR) -d $(@D) $<
+
+.PHONY: install-java
+install-java: $(LIBZKLOCK) ## Install the jar into the local Maven repository
+	$(MAVEN) install -Dmaven.test.skip
+
+# The compiler is the linter, for Javadoc too: see the pom.
+lint-java:
+	@version=$$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml); \
+	for file in bindings/java/pom.xml docs/java.md; do \
+	    grep -qxF "  <version>$$version</version>" $$file || { echo "$$file must have version $$version" >&2; exit 1; }; \
+	done
+
+test-java: $(ZKLOCK_JAR)
+	NEWER_JDK=$$(bindings/java/find-newer-jdk.sh) && export NEWER_JDK && $(WITH_SERVER) env $(MAVEN) test
+
+test-install-java: $(LIBZKLOCK) $(VENV)
+	$(PYTEST) tests/install/test_java.py

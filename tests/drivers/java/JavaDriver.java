@@ -1,0 +1,165 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import zklock.Guard;
+import zklock.ZkLockClient;
+import zklock.ZkLockException;
+import zklock.ZkMutex;
+
+/** The Java binding behind the protocol in tests/drivers/README.md. */
+public final class JavaDriver {
+    private static final Map<String, ZkLockClient> CLIENTS = new ConcurrentHashMap<>();
+    private static final Map<String, ZkMutex> MUTEXES = new ConcurrentHashMap<>();
+    private static final Map<String, Guard> GUARDS = new ConcurrentHashMap<>();
+    private static final Map<String, Thread> WAITERS = new ConcurrentHashMap<>();
+
+    private JavaDriver() {}
+
+    public static void main(String[] arguments) {
+        var replies = new PrintStream(System.out, true, UTF_8);
+        var actors = new HashMap<String, Executor>();
+        new BufferedReader(new InputStreamReader(System.in, UTF_8)).lines().forEach(line -> {
+            List<String> fields = List.of(line.split("\t", -1));
+            Executor actor = actors.computeIfAbsent(fields.get(1), name -> Executors.newSingleThreadExecutor());
+            actor.execute(() -> replies.println(Stream.concat(Stream.of(fields.get(0)), outcome(fields))
+                    .map(field -> field.toString().replaceAll("[\t\r\n]", " "))
+                    .collect(joining("\t"))));
+        });
+        System.exit(0);
+    }
+
+    private static Stream<?> outcome(List<String> fields) {
+        try {
+            return Stream.concat(Stream.of("ok"), run(fields.get(2), fields.get(3), fields.subList(4, fields.size())));
+        } catch (InterruptedException error) {
+            return Stream.of("error", "Cancelled", error.getMessage());
+        } catch (IllegalMonitorStateException error) {
+            return Stream.of("error", "NotOwner", error.getMessage());
+        } catch (ZkLockException error) {
+            String kind = Stream.of(error.kind().name().split("_"))
+                    .map(word -> word.charAt(0) + word.substring(1).toLowerCase(Locale.ROOT))
+                    .collect(joining());
+            return Stream.of("error", kind, error.getMessage());
+        } catch (RuntimeException | LinkageError error) {
+            return Stream.of("error", "Driver", error);
+        }
+    }
+
+    private static Stream<?> run(String command, String name, List<String> rest) throws InterruptedException {
+        switch (command) {
+            case "connect" -> CLIENTS.put(name, connect(options(rest)));
+            case "close" -> CLIENTS.get(name).close();
+            case "mutex" -> MUTEXES.put(name, mutex(rest));
+            case "acquire" -> acquire(name, MUTEXES.get(rest.get(0)), rest.size() > 1 ? millis(rest.get(1)) : null);
+            case "cancel" -> WAITERS.computeIfPresent(name, (guard, waiter) -> {
+                waiter.interrupt();
+                return waiter;
+            });
+            case "release" -> GUARDS.get(name).release();
+            case "unlock" -> MUTEXES.get(name).unlock();
+            default -> {
+                return ask(command, name, rest);
+            }
+        }
+        return Stream.of();
+    }
+
+    private static Stream<?> ask(String command, String name, List<String> rest) throws InterruptedException {
+        return switch (command) {
+            case "try" -> Stream.of(keep(name, MUTEXES.get(rest.get(0)).tryAcquire()));
+            case "token" -> Stream.of(GUARDS.get(name).token());
+            case "held" -> Stream.of(GUARDS.get(name).isHeld());
+            case "wait_lost" -> Stream.of(fires(GUARDS.get(name)::onLost, rest.get(0)));
+            case "wait_revoke" -> Stream.of(fires(GUARDS.get(name)::onRevoke, rest.get(0)));
+            case "contenders" -> MUTEXES.get(name).contenders().stream()
+                    .flatMap(each -> Stream.of(each.identifier(), each.node(), each.since().toEpochMilli()));
+            default -> throw new UnsupportedOperationException(command);
+        };
+    }
+
+    private static ZkLockClient connect(Map<String, List<String>> options) {
+        ZkLockClient.Builder builder = ZkLockClient.builder();
+        options.forEach((key, values) -> {
+            String value = values.get(0);
+            switch (key) {
+                case "hosts" -> builder.hosts(value);
+                case "session_timeout_ms" -> builder.sessionTimeout(millis(value));
+                case "connect_timeout_ms" -> builder.connectTimeout(millis(value));
+                case "retry_base_ms" -> builder.retryBase(millis(value));
+                case "max_retries" -> builder.maxRetries(Integer.parseInt(value));
+                case "digest_user" -> builder.digest(value, options.get("digest_password").get(0));
+                case "sasl_user" -> builder.sasl(value, options.get("sasl_password").get(0));
+                case "tls_ca" -> builder.tlsCa(Path.of(value));
+                case "tls_cert" -> builder.tlsIdentity(Path.of(value), Path.of(options.get("tls_key").get(0)));
+                case "acl" -> builder.acl(values.toArray(String[]::new));
+                case "kazoo_compat" -> builder.kazooCompat(Boolean.parseBoolean(value));
+                case "digest_password", "sasl_password", "tls_key" -> {}
+                default -> throw new UnsupportedOperationException(key);
+            }
+        });
+        return builder.connect();
+    }
+
+    private static ZkMutex mutex(List<String> arguments) {
+        ZkMutex mutex = CLIENTS.get(arguments.get(0)).mutex(arguments.get(1));
+        for (var option : options(arguments.subList(2, arguments.size())).entrySet()) {
+            String value = option.getValue().get(0);
+            mutex = switch (option.getKey()) {
+                case "identifier" -> mutex.withIdentifier(value);
+                case "max_contenders" -> mutex.withMaxContenders(Integer.parseInt(value));
+                default -> throw new UnsupportedOperationException(option.getKey());
+            };
+        }
+        return mutex;
+    }
+
+    private static void acquire(String name, ZkMutex mutex, Duration timeout) throws InterruptedException {
+        WAITERS.put(name, Thread.currentThread());
+        try {
+            keep(name, timeout == null ? mutex.acquire() : mutex.acquire(timeout));
+        } finally {
+            WAITERS.remove(name);
+            // A cancel that came too late must not reach the actor's next command.
+            Thread.interrupted();
+        }
+    }
+
+    private static boolean keep(String name, Guard guard) {
+        return GUARDS.computeIfAbsent(name, absent -> guard) != null;
+    }
+
+    private static boolean fires(Consumer<Runnable> signal, String timeoutMs) throws InterruptedException {
+        var fired = new CountDownLatch(1);
+        signal.accept(fired::countDown);
+        return fired.await(Long.parseLong(timeoutMs), MILLISECONDS);
+    }
+
+    private static Map<String, List<String>> options(List<String> fields) {
+        return fields.stream()
+                .map(field -> field.split("=", 2))
+                .collect(groupingBy(pair -> pair[0], mapping(pair -> pair[1], toList())));
+    }
+
+    private static Duration millis(String text) {
+        return Duration.ofMillis(Long.parseLong(text));
+    }
+}

@@ -3,6 +3,7 @@
 mod block;
 mod driver;
 pub(crate) mod process;
+mod reconnect;
 mod shared;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, SetOnce, watch};
 use zookeeper_client as zk;
 
 use super::{driver, lock, process};
@@ -22,8 +22,6 @@ pub(super) const CLIENT_CLOSED: &str = "the client was closed";
 pub(super) enum Status {
     Connecting,
     Connected(zk::Client),
-    /// A whole attempt to connect has failed; the next is under way.
-    Failed(Error),
     Ended,
 }
 
@@ -39,9 +37,12 @@ pub(crate) struct Shared {
     pub(super) work: Notify,
     /// Tells a driver that is backing off that someone new is waiting.
     pub(super) demand: Notify,
+    /// For the I/O thread alone: waiting on it needs thread-locals, which a caller at exit has lost.
     pub(super) status: watch::Sender<Status>,
+    pub(super) first_attempt: SetOnce<Result<()>>,
+    pub(super) end: SetOnce<()>,
     /// No handle is left, so the session ends once it has nothing to do.
-    pub(super) abandoned: AtomicBool,
+    abandoned: AtomicBool,
     started: AtomicBool,
 }
 
@@ -61,6 +62,8 @@ impl Shared {
             work: Notify::new(),
             demand: Notify::new(),
             status: watch::Sender::new(Status::Connecting),
+            first_attempt: SetOnce::new(),
+            end: SetOnce::new(),
             abandoned: AtomicBool::new(false),
             started: AtomicBool::new(false),
         })
@@ -120,19 +123,18 @@ impl Shared {
         self.work.notify_one();
     }
 
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Acquire)
+    }
+
     /// Waits for the end of the first attempt to connect.
     pub async fn connected(&self) -> Result<()> {
-        let mut status = self.status.subscribe();
-        match status.wait_for(|status| !matches!(status, Status::Connecting)).await.as_deref() {
-            Ok(Status::Connected(_)) => Ok(()),
-            Ok(Status::Failed(error)) => Err(error.clone()),
-            _ => Err(Error::closed(&self.config.host_list())),
-        }
+        self.first_attempt.wait().await.clone()
     }
 
     pub async fn ended(&self) {
         if self.started.load(Acquire) {
-            let _ = self.status.subscribe().wait_for(|status| matches!(status, Status::Ended)).await;
+            self.end.wait().await;
         }
     }
 
@@ -150,7 +152,7 @@ impl Shared {
             let mut status = self.status.subscribe();
             let mut cause = String::new();
             for _ in 0..=self.config.max_retries {
-                let usable = status.wait_for(|status| matches!(status, Status::Connected(_) | Status::Ended));
+                let usable = status.wait_for(|status| !matches!(status, Status::Connecting));
                 let found = tokio::time::timeout(self.config.connect_timeout, usable).await;
                 let client = match found.map(|status| status.map(|status| status.clone())) {
                     Ok(Ok(Status::Connected(client))) if !self.read(Session::is_closed) => client,

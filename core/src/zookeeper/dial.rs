@@ -1,6 +1,7 @@
 //! Opening a connection that starts a session or resumes it.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,6 +42,8 @@ pub(crate) enum DialError {
 /// Remembers the session from one connection to the next.
 pub(crate) struct Dialer {
     config: Arc<Config>,
+    /// In an order of this client's own, which spreads a dead server's clients over the others.
+    hosts: VecDeque<Host>,
     session: Option<zk::SessionInfo>,
     timeout: Duration,
     legacy: bool,
@@ -49,7 +52,16 @@ pub(crate) struct Dialer {
 
 impl Dialer {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { timeout: config.session_timeout, config, session: None, legacy: false, chroot_seen: false }
+        let mut hosts = config.hosts.clone();
+        fastrand::shuffle(&mut hosts);
+        let timeout = config.session_timeout;
+        Self { config, hosts: hosts.into(), session: None, timeout, legacy: false, chroot_seen: false }
+    }
+
+    /// The server that was tried longest ago, so the one that has just failed us comes last.
+    pub fn next_host(&mut self) -> Host {
+        self.hosts.rotate_left(1);
+        self.hosts[0].clone()
     }
 
     /// The session timeout, as the server last granted it.

@@ -60,7 +60,8 @@ impl KeptGuard {
         self.hold.ticket.horizon().filter(|_| self.is_held())
     }
 
-    fn is_open(&self) -> bool {
+    /// Whether this guard has yet to be released, be it held or lost.
+    pub fn is_open(&self) -> bool {
         self.hold.levels().is_some_and(|levels| levels.open.iter().rev().any(|&open| open == self.level))
     }
 

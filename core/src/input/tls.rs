@@ -48,6 +48,10 @@ impl Tls {
 }
 
 fn read(file: &Path) -> Result<String> {
+    // The error below would quote it, and it may be a private key.
+    if file.to_string_lossy().contains("-----BEGIN") {
+        return Err(Error::invalid("the TLS options take the paths of PEM files, not their text"));
+    }
     let bytes = std::fs::read(file).map_err(unusable(file))?;
     // Windows tools write a byte order mark, and some of them UTF-16.
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);

@@ -110,6 +110,7 @@ fn secrets_are_in_no_debug_print_or_error() {
     let client = Client::connect(options.clone()).unwrap();
     let bad = options.sasl("me", "hunter2").acl(["digest:me:hunter2"]);
     let error = Client::connect(bad.clone()).unwrap_err();
-    let printed = format!("{client:?} {:?} {bad:?} {error} {error:?}", client.mutex("/a").unwrap());
+    let pasted = Client::connect(Options::new().tls_ca("-----BEGIN PRIVATE KEY-----\nhunter2")).unwrap_err();
+    let printed = format!("{client:?} {:?} {bad:?} {error} {error:?} {pasted}", client.mutex("/a").unwrap());
     assert!(printed.contains("acl entry 1") && !printed.contains("hunter2"), "{printed}");
 }

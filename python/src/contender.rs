@@ -1,0 +1,43 @@
+use std::time::SystemTime;
+
+use pyo3::prelude::*;
+
+/// A holder or waiter, of any library, as the server shows it.
+#[pyclass(module = "zklock", frozen, eq)]
+#[derive(PartialEq)]
+pub struct Contender(pub zklock::Contender);
+
+#[pymethods]
+impl Contender {
+    /// The node's data as text. Anyone can choose it, so escape it before it reaches a terminal.
+    #[getter]
+    fn identifier(&self) -> &str {
+        &self.0.identifier
+    }
+
+    /// The node's name under the lock's path.
+    #[getter]
+    fn node(&self) -> &str {
+        &self.0.node
+    }
+
+    /// When it joined the queue, by the server's clock, as a datetime in UTC.
+    #[getter]
+    fn since(&self) -> SystemTime {
+        self.0.since
+    }
+
+    /// The fencing token that it has, or will have when it is granted.
+    #[getter]
+    fn token(&self) -> i64 {
+        self.0.token
+    }
+
+    fn __hash__(&self) -> i64 {
+        self.0.token
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<zklock.Contender {:?} node={:?}>", self.0.identifier, self.0.node)
+    }
+}

@@ -1,0 +1,59 @@
+//! `zklock._native`: the core's types for Python. The parts that are easier said in Python, such as the
+//! waits of asyncio and gevent, are in the package beside it.
+//!
+//! No Rust thread ever calls Python. Results and log records wait here until a Python thread takes them.
+
+mod acquire;
+mod blocks;
+mod call;
+mod cancel;
+mod client;
+mod contender;
+mod error;
+mod guard;
+mod hold;
+mod logs;
+mod lookup;
+mod mutex;
+mod options;
+mod owner;
+mod process;
+mod wait;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::prelude::*;
+
+/// Locks state that is touched only under the GIL. No Python code may run while it is locked: that is what
+/// keeps it free of contention, and unlocked at every fork.
+fn under_gil<'a, T>(_: Python<'_>, state: &'a Mutex<T>) -> MutexGuard<'a, T> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The compiled part of zklock. Import its public names from `zklock`.
+#[pymodule(gil_used = true)]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        call::{Call, Wakeups},
+        cancel::CancelToken,
+        client::{Client, connect},
+        contender::Contender,
+        guard::Guard,
+        hold::Hold,
+        logs::{process_wakeups, take_log_records},
+        mutex::Mutex,
+        owner::running_loop,
+        process::close_and_exit,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::owner::prepare(module.py());
+        crate::logs::subscribe();
+        crate::process::close_clients_after_finalization(module.py());
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

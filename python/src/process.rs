@@ -1,0 +1,42 @@
+//! The start and the end of a process's use of zklock.
+
+use std::sync::Mutex;
+
+use pyo3::prelude::*;
+use zklock::embed;
+
+use crate::lookup::Lookup;
+use crate::{logs, under_gil};
+
+/// Comes before anything that talks to the server. In each process, the first call starts the dispatcher.
+pub fn enter(py: Python<'_>) -> PyResult<()> {
+    static START: Lookup = Lookup::new("zklock._process", "start");
+    static STARTED_IN: Mutex<Option<u32>> = Mutex::new(None);
+    let epoch = Some(embed::process_epoch());
+    if *under_gil(py, &STARTED_IN) != epoch {
+        logs::open(py)?;
+        *under_gil(py, &STARTED_IN) = epoch;
+        START.get(py)?.call0()?;
+    }
+    logs::follow_level(py)
+}
+
+/// Frees held locks as the interpreter's last act, when no Python code can run any more. The C library's
+/// `exit` is only the second choice, since Python skips it after an uncaught `KeyboardInterrupt`.
+pub fn close_clients_after_finalization(_: Python<'_>) {
+    extern "C" fn close_clients() {
+        let _ = std::panic::catch_unwind(embed::close_all_clients);
+    }
+    // SAFETY: the GIL is held, and the function neither unwinds nor uses the interpreter.
+    if unsafe { pyo3::ffi::Py_AtExit(Some(close_clients)) } != 0 {
+        embed::free_held_locks_at_exit();
+    }
+}
+
+/// `os._exit` that first closes every client. It keeps the GIL, so no thread works on under a freed lock.
+#[pyfunction]
+pub fn close_and_exit(status: i32) {
+    embed::close_all_clients();
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}

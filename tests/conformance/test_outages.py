@@ -43,6 +43,8 @@ def test_a_short_break_costs_neither_the_lock_nor_the_place(language, connect, p
     guard = client.mutex(path).acquire()
     waiting = client.mutex(path).start_acquire()
     _, place = admin.wait_for_queue(path, 2)
+    # Replies come in order, so after this the waiter knows its node. One whose reply is lost queues anew.
+    client.mutex(path).contenders()
     proxy.reset()
     assert len(client.mutex(path).contenders()) == 2
     assert guard.is_held()

@@ -40,7 +40,7 @@ class Client:
         return Mutex(self, name, owner or self.driver.actor())
 
     def revoke(self, node_path: str) -> None:
-        """Ask the holder of this node to let go. Curator only."""
+        """Ask the holder of this node to let go. Curator and Rust only."""
         self.actor.call("revoke", self.name, node_path)
 
     def close(self) -> None:

@@ -97,6 +97,12 @@ fn run(command: &[&str]) -> Result<Vec<String>> {
             }
             return value(&fired.recv_timeout(millis(timeout)?).is_ok());
         }
+        ["revoke", client, node_path] => {
+            let (path, node) = node_path.rsplit_once('/').ok_or("a node's path has a slash")?;
+            let mutex = CLIENTS.get(client)?.mutex(path)?;
+            let contender = mutex.contenders()?.into_iter().find(|contender| contender.node == node);
+            mutex.request_revoke(&contender.ok_or("no such contender")?)?;
+        }
         ["contenders", mutex] => return contenders(&MUTEXES.get(mutex)?),
         _ => return Err(format!("unknown command {:?}", command.first()).into()),
     }

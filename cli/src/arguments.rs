@@ -1,0 +1,157 @@
+//! The command line. Doc comments here are the text of `--help`.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::connection::Connection;
+
+const EXAMPLES: &str = "\
+Examples:
+  export ZKLOCK_HOSTS=zk1:2181,zk2:2181,zk3:2181
+  zklock run /jobs/backup -- ./backup.sh    Wait for the lock, then run
+  zklock status /jobs                       Who holds what, and who waits
+  zklock revoke /jobs/backup                Ask the holder to let go";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  zklock run /jobs/backup -- ./backup.sh --full
+  zklock run -n -E 0 /jobs/report -- ./report.sh    Skip if it runs elsewhere
+  zklock run -w 30 /deploy -- sh -c 'make && make install'
+
+The job gets ZKLOCK_PATH and ZKLOCK_TOKEN, its fencing token.
+
+Exit status: the job's own, or
+    1  the lock is busy (see -E)     76  an incompatible library uses the path
+   64  bad usage                     77  access denied
+   69  ZooKeeper is unreachable     126  the command cannot be run
+   70  internal error               127  the command was not found
+   74  the lock was lost";
+
+const STATUS_EXAMPLES: &str = "\
+Examples:
+  zklock status
+  zklock status --watch /jobs
+  zklock status --json /jobs/backup | jq -r '.[].holder.identifier'";
+
+const REVOKE_EXAMPLES: &str = "\
+Examples:
+  zklock revoke /jobs/backup
+  zklock revoke --token 4711 /jobs/backup    Only if that grant still holds it";
+
+const BREAK_EXAMPLES: &str = "\
+Examples:
+  zklock break /jobs/backup
+  zklock break --yes --token 4711 /jobs/backup    From a script";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(zklock completions bash)
+  zklock completions fish > ~/.config/fish/completions/zklock.fish";
+
+/// flock for a cluster: run a command under a ZooKeeper lock, and see who holds one
+#[derive(Parser)]
+#[command(name = "zklock", bin_name = "zklock", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub action: Action,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+impl Arguments {
+    pub fn read() -> Result<Self, clap::Error> {
+        // A variable that is set to nothing, as in a template that was not filled in, counts as unset.
+        let command = Self::command().mut_args(|option| match option.get_env().and_then(std::env::var_os) {
+            Some(value) if value.as_encoded_bytes().trim_ascii().is_empty() => option.env(None),
+            _ => option,
+        });
+        Self::from_arg_matches(&command.try_get_matches()?)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Run a command while holding a lock
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(Run),
+    /// List locks with their holders and waiters
+    #[command(after_help = STATUS_EXAMPLES)]
+    Status(Status),
+    /// Ask the holder of a lock to let go
+    #[command(after_help = REVOKE_EXAMPLES)]
+    Revoke(Target),
+    /// Take a lock from its holder, who may still be working
+    #[command(after_help = BREAK_EXAMPLES)]
+    Break {
+        #[command(flatten)]
+        target: Target,
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Give up at once if the lock is busy
+    #[arg(short, long, aliases = ["nb", "nonblocking"])]
+    pub nonblock: bool,
+    /// Give up after this long
+    #[arg(short, long, alias = "timeout", value_name = "SECONDS", value_parser = duration)]
+    #[arg(allow_negative_numbers = true)]
+    pub wait: Option<Duration>,
+    /// The exit status on giving up
+    #[arg(short = 'E', long, value_name = "CODE", default_value_t = 1)]
+    pub conflict_exit_code: u8,
+    /// The name that others see [default: host, process id and program name]
+    #[arg(long, value_name = "TEXT")]
+    pub identifier: Option<String>,
+    /// Give up at once if N already hold or wait
+    #[arg(long, value_name = "N")]
+    pub max_contenders: Option<usize>,
+    /// The longest time from TERM to KILL when the lock is lost
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = duration)]
+    #[arg(allow_negative_numbers = true)]
+    pub grace: Duration,
+    /// The lock, such as /jobs/backup
+    pub path: String,
+    /// The program and its arguments; no shell reads them
+    #[arg(last = true, required = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Status {
+    /// Print one line of JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Keep showing changes, until Ctrl-C
+    #[arg(long)]
+    pub watch: bool,
+    /// Show the locks at or under this path
+    #[arg(default_value = "/")]
+    pub path: String,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// Act only if the holder has this token
+    #[arg(long)]
+    pub token: Option<i64>,
+    /// The lock, such as /jobs/backup
+    pub path: String,
+}
+
+/// Seconds, as flock(1) takes them, or a time with units.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    match text.trim().parse::<f64>() {
+        Ok(seconds) if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+        _ => humantime::parse_duration(text.trim())
+            .map_err(|_| "expected a time of 0 or more, such as 30, 0.5, 250ms or 2m"),
+    }
+}

@@ -1,0 +1,48 @@
+//! The `zklock` command. docs/cli.md is its manual.
+
+mod arguments;
+mod connection;
+mod exit;
+mod intervene;
+mod output;
+mod report;
+mod run;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+use arguments::{Action, Arguments};
+use exit::Outcome;
+
+fn main() -> ExitCode {
+    if run::watchdog::is_this_process() {
+        return run::watchdog::main();
+    }
+    let outcome = match Arguments::read() {
+        Ok(arguments) => perform(arguments),
+        Err(help_or_error) => {
+            let _ = help_or_error.print();
+            Ok(if help_or_error.use_stderr() { exit::USAGE } else { 0 })
+        }
+    };
+    ExitCode::from(outcome.unwrap_or_else(|failure| {
+        output::say(&failure.message);
+        failure.status
+    }))
+}
+
+fn perform(Arguments { action, connection }: Arguments) -> Outcome {
+    match action {
+        Action::Run(run) => run::run(&run, &connection),
+        Action::Status(status) => status::show(&status, &connection),
+        Action::Revoke(target) => intervene::revoke(&target, &connection),
+        Action::Break { target, yes } => intervene::break_lock(&target, yes, &connection),
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "zklock", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! The job: a command in a process group of its own, which has ended when that group is empty.
+//!
+//! zklock stands between the job and whoever started it, so it passes on signals, stops and the terminal.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::pin::pin;
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
+use zklock::embed::KeptGuard;
+
+use super::End;
+use super::signals::{self, Signals};
+use super::terminal::Terminal;
+use super::watchdog::{Orders, Watchdog};
+use crate::exit::{CANNOT_EXECUTE, Failure, INTERNAL, LOCK_LOST, NOT_FOUND};
+use crate::output::{say, say_on_terminal};
+
+const JOB_CONTROL: [Signal; 6] =
+    [Signal::CHILD, Signal::CONT, Signal::TSTP, Signal::TTIN, Signal::TTOU, Signal::WINCH];
+/// A process that leaves the group, as a daemon does, sends no signal to say so.
+const CHECK_ON_LEFTOVERS: Duration = Duration::from_millis(50);
+const SHORTEST_SLEEP: Duration = Duration::from_millis(2);
+
+pub struct Job<'a> {
+    guard: &'a KeptGuard,
+    signals: &'a mut Signals,
+    /// Also the id of the command's own process.
+    group: Pid,
+    terminal: Terminal,
+    watchdog: Watchdog,
+    watchdog_is_alive: bool,
+    /// How the command's own process ended.
+    end: Option<End>,
+    /// The latest signal that asked the job to end.
+    asked_to_end: Option<Signal>,
+    asked_to_stop: bool,
+    /// Why zklock had the job ended, if the lock itself does not say.
+    failure: Option<Failure>,
+}
+
+impl<'a> Job<'a> {
+    /// Returns when no process of the job is left, whatever the result.
+    pub async fn run(
+        command: Command,
+        guard: &'a KeptGuard,
+        grace: Duration,
+        signals: &'a mut Signals,
+    ) -> Result<End, Failure> {
+        signals.catch_too(&JOB_CONTROL).map_err(Failure::cannot("catch signals"))?;
+        // The job's orphans become our children, so that we hear of their end and none stays a zombie.
+        #[cfg(target_os = "linux")]
+        process::set_child_subreaper(Some(process::getpid())).map_err(Failure::cannot("adopt orphans"))?;
+        let watchdog = Watchdog::start().map_err(Failure::cannot("start the job's watchdog"))?;
+        let terminal = Terminal::open();
+        let orders = Orders::new(guard, grace);
+        if !guard.is_held() {
+            return Err(Failure::new(LOCK_LOST, "the lock was lost before the job could start"));
+        }
+        let group = spawn(command, &terminal, &watchdog, orders)?;
+        let mut job = Self {
+            guard,
+            signals,
+            group,
+            terminal,
+            watchdog,
+            watchdog_is_alive: true,
+            end: None,
+            asked_to_end: None,
+            asked_to_stop: false,
+            failure: None,
+        };
+        let end = job.supervise(grace).await;
+        match job.failure.take() {
+            Some(failure) => Err(failure),
+            None if job.watchdog.has_struck() => {
+                Err(Failure::new(LOCK_LOST, "the job was ended, as the lock was not confirmed in time"))
+            }
+            None => Ok(end),
+        }
+    }
+
+    async fn supervise(&mut self, grace: Duration) -> End {
+        let (mut lost, mut revoked) = (pin!(self.guard.lost()), pin!(self.guard.revoke_requested()));
+        let (mut was_lost, mut was_revoked, mut told_of_leftovers) = (false, false, false);
+        loop {
+            self.reap();
+            if let Some(end) =
+                self.end.take_if(|_| process::test_kill_process_group(self.group) == Err(Errno::SRCH))
+            {
+                return end;
+            }
+            let orders = Orders::new(self.guard, grace);
+            let mut pause = CHECK_ON_LEFTOVERS;
+            if self.guard.is_held() {
+                // If this fails, the watchdog's last orders stand, and they are the stricter.
+                let _ = orders.send(self.group, &self.watchdog.socket);
+                let renewal = (self.guard.held_for() / 8).max(SHORTEST_SLEEP);
+                pause = if self.end.is_some() { renewal.min(pause) } else { renewal };
+            }
+            tokio::select! {
+                signal = self.signals.next() => self.relay(signal),
+                _ = &mut lost, if !was_lost => {
+                    was_lost = true;
+                    self.watchdog.strike();
+                }
+                requested = &mut revoked, if !was_revoked => {
+                    was_revoked = true;
+                    if requested {
+                        self.relay(Signal::TERM);
+                        say("asked to let go of the lock; the job has been sent TERM");
+                    }
+                }
+                () = tokio::time::sleep(pause) => {
+                    if self.end.is_some() && !was_lost && !std::mem::replace(&mut told_of_leftovers, true) {
+                        say_on_terminal("the command has ended; keeping the lock until its background processes do");
+                    }
+                }
+            }
+        }
+    }
+
+    fn send(&self, signal: Signal) {
+        // The group may have just ended.
+        let _ = process::kill_process_group(self.group, signal);
+    }
+
+    /// Acts on a signal that was sent to zklock.
+    fn relay(&mut self, signal: Signal) {
+        match signal {
+            Signal::CHILD | Signal::CONT => {}
+            // A neighbour in the pipeline, such as a pager, wants the terminal back.
+            Signal::TTIN | Signal::TTOU
+                if self.terminal.take_back_from(self.group) || self.terminal.is_ours() =>
+            {
+                let _ = process::kill_current_process_group(Signal::CONT);
+            }
+            Signal::TSTP | Signal::TTIN | Signal::TTOU => {
+                self.asked_to_stop = true;
+                self.send(Signal::TSTP);
+            }
+            Signal::HUP | Signal::INT | Signal::QUIT | Signal::TERM => {
+                self.asked_to_end = Some(signal);
+                self.send(signal);
+                if self.end.is_some() {
+                    self.dismiss_leftovers();
+                }
+                self.resume();
+            }
+            _ => self.send(signal),
+        }
+    }
+
+    /// A shell's background processes ignore INT, and would keep the lock after a Ctrl-C.
+    fn dismiss_leftovers(&self) {
+        if self.asked_to_end != Some(Signal::TERM) {
+            self.send(Signal::TERM);
+        }
+    }
+
+    /// Without the lock, a stopped job is the watchdog's to wake or kill.
+    fn resume(&self) {
+        if self.guard.is_held() {
+            self.send(Signal::CONT);
+        }
+    }
+
+    /// Acts on every child that has ended or stopped.
+    fn reap(&mut self) {
+        while let Ok(Some((child, status))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            let is_leftover = || self.end.is_some() && process::getpgid(Some(child)) == Ok(self.group);
+            match status.stopping_signal().and_then(Signal::from_named_raw) {
+                Some(_) if child == self.watchdog.pid => drop(process::kill_process(child, Signal::CONT)),
+                None if child == self.watchdog.pid => self.on_watchdog_end(status),
+                Some(signal) if child == self.group || is_leftover() => self.on_stop(signal),
+                None if child == self.group => self.on_command_end(status),
+                _ => {}
+            }
+        }
+    }
+
+    fn on_watchdog_end(&mut self, status: WaitStatus) {
+        self.watchdog_is_alive = false;
+        self.send(Signal::KILL);
+        if status.exit_status() != Some(0) {
+            self.failure = Some(Failure::new(INTERNAL, "the job was killed, as its watchdog had died"));
+        }
+    }
+
+    fn on_command_end(&mut self, status: WaitStatus) {
+        let had_terminal = self.terminal.take_back_from(self.group);
+        self.end = Some(match status.terminating_signal() {
+            Some(libc::SIGINT) if had_terminal && self.asked_to_end.is_none() => End::InterruptedAtTerminal,
+            Some(signal) => End::Signalled(signal),
+            None => End::Exited(status.exit_status().unwrap_or_default() as u8),
+        });
+        if (status.signaled() || self.asked_to_end.is_some()) && self.guard.is_held() {
+            self.dismiss_leftovers();
+        }
+    }
+
+    /// The shell knows only of zklock, which therefore stops when its job does.
+    fn on_stop(&mut self, signal: Signal) {
+        let needs_terminal = matches!(signal, Signal::TTIN | Signal::TTOU);
+        if needs_terminal && self.terminal.is_ours() {
+            self.terminal.give_to(self.group);
+            return self.resume();
+        }
+        let had_terminal = self.terminal.take_back_from(self.group);
+        let was_asked = std::mem::take(&mut self.asked_to_stop);
+        if !(was_asked || had_terminal || needs_terminal) {
+            // Someone has paused the job alone. It keeps the lock.
+            return;
+        }
+        let seconds = self.guard.held_for().as_secs();
+        say_on_terminal(&format!("a job that stays stopped for {seconds} s loses its lock and is ended"));
+        match (was_asked, needs_terminal) {
+            (true, _) => signals::suffer(Signal::TSTP),
+            (false, true) => signals::suffer_with_own_group(signal),
+            (false, false) => signals::suffer_with_own_group(Signal::TSTP),
+        }
+        // `kill %1` sends TERM and then CONT, and the job must have them in that order.
+        let mut was_continued = false;
+        while let Some(signal) = self.signals.take() {
+            was_continued |= signal == Signal::CONT;
+            self.relay(signal);
+        }
+        if needs_terminal && !was_continued {
+            // The kernel stops no group that is without a shell, and so nobody will bring this one forward.
+            self.failure =
+                Some(Failure::new(INTERNAL, "the job was ended, as it needs a terminal that it cannot get"));
+            return self.watchdog.strike();
+        }
+        if had_terminal && self.terminal.is_ours() {
+            self.terminal.give_to(self.group);
+        }
+        self.resume();
+    }
+}
+
+impl Drop for Job<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            // The job must not be left without its watchdog.
+            self.send(Signal::KILL);
+        }
+        self.terminal.take_back_from(self.group);
+        if self.watchdog_is_alive {
+            let _ = process::kill_process(self.watchdog.pid, Signal::KILL);
+            let _ = process::waitpid(Some(self.watchdog.pid), WaitOptions::empty());
+        }
+    }
+}
+
+/// The command leads its group, so one that makes itself a leader, as timeout(1) does, stays inside.
+fn spawn(
+    mut command: Command,
+    terminal: &Terminal,
+    watchdog: &Watchdog,
+    orders: Orders,
+) -> Result<Pid, Failure> {
+    let socket = watchdog.socket.try_clone().map_err(Failure::cannot("start the job"))?;
+    // A script or pipeline keeps the terminal until the job stops for want of it.
+    let (gets_terminal, childs_terminal) = (terminal.is_ours_alone(), terminal.clone());
+    let prepare = move || {
+        // The watchdog knows of the job before the job runs, whenever zklock may be killed.
+        orders.send(process::getpid(), &socket)?;
+        if gets_terminal {
+            childs_terminal.give_to(process::getpid());
+        }
+        Ok(())
+    };
+    // SAFETY: `prepare` makes only async-signal-safe system calls, and allocates nothing.
+    let child = unsafe { command.process_group(0).pre_exec(prepare) }.spawn();
+    child.map(|child| Pid::from_child(&child)).map_err(|error| {
+        if gets_terminal {
+            terminal.give_to(process::getpgrp());
+        }
+        let status = if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE };
+        Failure::new(status, format!("cannot run {:?}: {error}", command.get_program()))
+    })
+}

@@ -1,0 +1,82 @@
+"""Installs through Cargo, from the repository's last commit, each ending with a lock on a real server."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import ROOT, Process
+
+pytestmark = pytest.mark.timeout(1800)
+
+REPOSITORY = ROOT.as_uri()
+
+MANIFEST = f"""
+[package]
+name = "zklock-consumer"
+edition = "2024"
+
+[dependencies]
+zklock = {{ git = "{REPOSITORY}" }}
+"""
+
+PATCH = f"""
+[patch.crates-io]
+async-io = {{ git = "{REPOSITORY}" }}
+async-net = {{ git = "{REPOSITORY}" }}
+"""
+
+PROGRAM = """
+fn main() -> zklock::Result<()> {
+    let client = zklock::blocking::Client::connect(zklock::Options::new())?;
+    let guard = client.mutex(&std::env::args().nth(1).unwrap())?.acquire()?;
+    println!("{}", guard.token());
+    std::io::stdin().read_line(&mut String::new()).unwrap();
+    guard.release()
+}
+"""
+
+
+def cargo(folder, *arguments):
+    # The checkout's build folder has most dependencies already.
+    subprocess.run(["cargo", *arguments, "--target-dir", ROOT / "target"], cwd=folder, check=True)
+
+
+@pytest.fixture
+def takes_the_lock(server, admin, path, tmp_path):
+    """Checks a program that prints its token, and holds `path` until its input ends."""
+
+    def check(*command):
+        environment = os.environ | {"ZKLOCK_HOSTS": server.hosts}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with Process(command, cwd=tmp_path, env=environment, **pipes) as program:
+            token = int(program.stdout.readline())
+            assert [admin.exists(node).czxid for node in admin.queue(path)] == [token]
+            program.communicate()
+        assert program.returncode == 0
+        assert admin.queue(path) == []
+
+    return check
+
+
+def test_the_command(takes_the_lock, path, tmp_path):
+    cargo(tmp_path, "install", "--root", tmp_path, "--locked", "--git", REPOSITORY, "zklock-cli")
+    takes_the_lock(tmp_path / "bin/zklock", "run", path, "--", "sh", "-c", 'echo "$ZKLOCK_TOKEN"; cat')
+
+
+@pytest.mark.parametrize("patched", [True, False], ids=["with the patch", "without the patch"])
+def test_a_git_dependency(takes_the_lock, path, tmp_path, patched):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/main.rs").write_text(PROGRAM)
+    (tmp_path / "Cargo.toml").write_text(MANIFEST + (PATCH if patched else ""))
+    # Cargo keeps the versions that it finds here, which are the ones already built.
+    shutil.copy(ROOT / "Cargo.lock", tmp_path)
+    cargo(tmp_path, "build", "--release")
+
+    sources = re.findall(
+        r'"async-(?:io|net)"\nversion.*\nsource = "(\w+)', (tmp_path / "Cargo.lock").read_text()
+    )
+    assert sources == ["git" if patched else "registry"] * 2
+    takes_the_lock(shutil.copy(ROOT / "target/release/zklock-consumer", tmp_path), path)

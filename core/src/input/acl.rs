@@ -7,7 +7,8 @@ pub(super) fn resolve(entries: Option<&[String]>, has_credentials: bool) -> Resu
     match entries {
         Some([]) => Err(Error::invalid("the acl option needs at least one entry")),
         Some(entries) => {
-            entries.iter().zip(1..).map(|(entry, position)| parse(entry.trim(), position)).collect()
+            let entries = entries.iter().flat_map(|text| split(text));
+            entries.zip(1..).map(|(entry, position)| parse(entry.trim(), position)).collect()
         }
         None if has_credentials => Ok(vec![
             Acl::new(Permission::ALL, AuthId::authed()),
@@ -15,6 +16,21 @@ pub(super) fn resolve(entries: Option<&[String]>, has_credentials: bool) -> Resu
         ]),
         None => Ok(vec![Acl::new(Permission::ALL, AuthId::anyone())]),
     }
+}
+
+/// zkCli joins entries with commas. Those inside an id, as in `x509:CN=web,O=shop:r`, end no entry.
+fn split(text: &str) -> Vec<&str> {
+    let (mut entries, mut start) = (Vec::new(), 0);
+    for (comma, _) in text.match_indices(',') {
+        if parse(text[start..comma].trim(), 0).is_ok() {
+            entries.push(&text[start..comma]);
+            start = comma + 1;
+        }
+    }
+    if start == 0 || !text[start..].trim().is_empty() {
+        entries.push(&text[start..]);
+    }
+    entries
 }
 
 // An entry may hold a password hash, so errors give its position and not its text.
@@ -36,5 +52,16 @@ fn parse(entry: &str, position: usize) -> Result<Acl> {
                 _ => return Err(invalid("has a permission other than c, d, r, w and a")),
             })
     })?;
+    // The server would store a password as it is, on parents that nobody could ever use.
+    if scheme == "digest" && !id.split_once(':').is_some_and(|(_, hash)| is_base64_hash(hash)) {
+        return Err(invalid("is not digest:user:HASH:permissions, with the Base64 hash of user:password"));
+    }
     Ok(Acl::new(permission, AuthId::new(scheme, id)))
+}
+
+/// The server chooses the algorithm. Its default, SHA-1, gives 28 characters.
+fn is_base64_hash(text: &str) -> bool {
+    text.len() >= 24
+        && text.len().is_multiple_of(4)
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
 }

@@ -46,18 +46,15 @@ class Authority:
         self._folder = folder
         self._name = name
         self._key = ec.generate_private_key(ec.SECP256R1())
-        self.cert = self._sign(name, self._key, x509.BasicConstraints(ca=True, path_length=None))
+        self.cert, self.key = self._sign(name, self._key, x509.BasicConstraints(ca=True, path_length=None))
 
     def issue(self, name: str, *, valid_days: int = 7, key: Key | None = None) -> Identity:
         """An identity `CN=name` for 127.0.0.1, and not for `localhost`. With -1 days it has expired."""
         key = key or ec.generate_private_key(ec.SECP256R1())
-        key_file = self._folder / f"{name}.key"
-        pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-        key_file.write_bytes(key.private_bytes(pem, pkcs8, serialization.NoEncryption()))
         address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(LOOPBACK))])
-        return Identity(self._sign(name, key, address, valid_days), key_file)
+        return self._sign(name, key, address, valid_days)
 
-    def _sign(self, name: str, key: Key, extension: x509.ExtensionType, valid_days: int = 7) -> Path:
+    def _sign(self, name: str, key: Key, extension: x509.ExtensionType, valid_days: int = 7) -> Identity:
         now = datetime.now(timezone.utc)
         certificate = (
             x509.CertificateBuilder()
@@ -70,9 +67,11 @@ class Authority:
             .add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
             .sign(self._key, hashes.SHA256())
         )
-        file = self._folder / f"{name}.pem"
-        file.write_bytes(certificate.public_bytes(serialization.Encoding.PEM))
-        return file
+        files = Identity(self._folder / f"{name}.pem", self._folder / f"{name}.key")
+        pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+        files.cert.write_bytes(certificate.public_bytes(pem))
+        files.key.write_bytes(key.private_bytes(pem, pkcs8, serialization.NoEncryption()))
+        return files
 
 
 class SecureServer(Server):

@@ -90,6 +90,13 @@ class Ensemble:
                 for proxy in self._links[caller, callee]:
                     proxy.drop()
 
+    def depose(self, leader: Server) -> None:
+        """`isolate` the leader so that the others elect a new one at once, while it still thinks it leads."""
+        self.isolate(leader)
+        for follower in self.servers:
+            if follower is not leader:
+                self.link(follower, leader).hang_up_one_side()
+
     def heal(self) -> None:
         """Lift the faults on every link."""
         for proxy in itertools.chain(*self._links.values()):

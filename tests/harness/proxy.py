@@ -110,6 +110,14 @@ class Proxy:
         """End every open connection cleanly."""
         self._cut_where(lambda _: True, reset=False)
 
+    def hang_up_one_side(self) -> None:
+        """`drop`, and end every open connection for the side that connected. The other hears nothing."""
+        with self._state:
+            self.drop()
+            for connection in self._connections:
+                with contextlib.suppress(OSError):
+                    connection.client.shutdown(socket.SHUT_RDWR)
+
     def heal(self) -> None:
         """Lift every fault. A connection that lost data is reset, as its stream has a hole."""
         with self._state:

@@ -1,0 +1,21 @@
+# The fault suite and the soak.
+
+LINT += lint-faults
+TEST += test-faults
+
+.PHONY: fault-worker soak
+fault-worker:
+	$(CARGO_BUILD) -p zklock-fault-worker
+
+build/faults/Snapshot.class: tests/faults/Snapshot.java | $(CURATOR_JARS)
+	$(CURATOR_JAVAC) -d $(@D) $<
+
+lint-faults: $(VENV)
+	$(MYPY) -m faults.soak
+
+# The cases mostly wait for sessions to end. Those of one file share their servers.
+test-faults: rust-driver fault-worker build/faults/Snapshot.class $(VENV)
+	$(PYTEST) -n 5 --dist loadfile --no-loadscope-reorder tests/faults
+
+soak: packages fault-worker $(VENV) ## Check ten minutes of locking under faults (SOAK='--seconds 60 --seed 1')
+	PYTHONPATH=tests $(VENV_PYTHON) -m faults.soak $(SOAK)

@@ -1,0 +1,142 @@
+"""Our end of `fault-worker/`: one client in a process of its own, which records what it sees."""
+
+from __future__ import annotations
+
+import itertools
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness import PATIENCE, ROOT, Process, wait_until
+
+from .history import Call, note
+
+SHORT_SESSION_MS = 3000
+"""For a client whose session is meant to end."""
+LONG_SESSION_MS = 60_000
+"""For a client that has to keep its locks, however loaded the machine is."""
+
+_PROGRAM = ROOT / "target/release/zklock-fault-worker"
+_numbers = itertools.count(1)
+
+
+class Worker:
+    """Runs until `close`. Its calls are brought up to date by `wait` and `read`."""
+
+    def __init__(
+        self, hosts: str, session_ms: int = LONG_SESSION_MS, *, seed: int = 0, kazoo_compat: bool = False
+    ) -> None:
+        self.calls: dict[str, Call] = {}
+        self.is_connected = self._has_finished = False
+        self._unread = ""
+        self._resources = ExitStack()
+        own = self._resources.enter_context
+        # A file, unlike a pipe, never makes the worker wait for us.
+        output = Path(own(tempfile.TemporaryDirectory(prefix="zklock-worker-")), "output")
+        command = [str(_PROGRAM), hosts, str(session_ms), str(seed), str(kazoo_compat).lower()]
+        with output.open("w") as file:
+            self.process = own(Process(command, stdin=subprocess.PIPE, stdout=file))
+        self._output = own(output.open())
+
+    def close(self) -> None:
+        """Kill the worker and delete its output."""
+        self._resources.close()
+
+    def kill(self) -> None:
+        """End the process as a crash would, which excuses its open calls."""
+        self.process.stop()
+        for call in self.read():
+            call.outcome = call.outcome or "Killed"
+
+    def read(self) -> list[Call]:
+        """Take in what the worker has written, and return all its calls."""
+        *lines, self._unread = (self._unread + self._output.read()).split("\n")
+        for line in lines:
+            if line == "connected":
+                self.is_connected = True
+            elif line == "finished":
+                self._has_finished = True
+            else:
+                note(self.calls, line)
+        return list(self.calls.values())
+
+    def wait(self, condition: Callable[[], object], what: str, timeout: float = PATIENCE) -> None:
+        """Wait until what the worker has written makes `condition` true."""
+
+        def holds() -> object:
+            if self.process.poll() is not None:
+                raise ChildProcessError(f"the worker ended with {self.process.returncode} before {what}")
+            self.read()
+            return condition()
+
+        wait_until(holds, what, timeout)
+
+    def ask(self, path: str, *, look_every_ms: int = 2) -> Call:
+        """Begin to acquire. Once granted, the worker keeps asking `is_held`, until `start_release`."""
+        return self._start("hold", path, look_every_ms)
+
+    def hold(self, path: str) -> Call:
+        """Acquire."""
+        return self.granted(self.ask(path))
+
+    def granted(self, call: Call) -> Call:
+        """Wait until `is_held` has said yes."""
+        self.wait(lambda: call.was_held or call.outcome, f"the grant of {call.id}")
+        assert call.was_held, call
+        return call
+
+    def lost(self, call: Call) -> None:
+        """Wait until `is_held` has said no and the loss signal has fired."""
+        self.wait(lambda: call.is_lost, f"the loss of {call.id}")
+
+    def still_holds(self, call: Call) -> bool:
+        """What `is_held` says from now on."""
+        now = time.monotonic_ns()
+        self.wait(lambda: call.until > now or call.is_lost, f"a look at {call.id}")
+        return not call.is_lost
+
+    def start_release(self, call: Call) -> None:
+        """Release now, or as soon as the call is granted."""
+        self._send("release", call.id)
+
+    def release(self, call: Call) -> str | None:
+        """`start_release`, and return the outcome."""
+        self.start_release(call)
+        self.wait(lambda: call.outcome, f"the release of {call.id}")
+        return call.outcome
+
+    def cancel_at_grant(self, path: str) -> Call:
+        """Begin an acquire that is dropped once it has been granted, before its caller sees that."""
+        return self._start("cancel_at_grant", path)
+
+    def starve(self, free_path: str) -> None:
+        """Keep zklock's I/O thread from running until `feed`, from the moment that it grants this lock."""
+        self._send("starve", free_path)
+
+    def feed(self) -> None:
+        """Let the I/O thread run again."""
+        self._send("feed")
+
+    def churn(self, path: str, longest_hold_ms: int) -> None:
+        """Add a caller who takes the lock again and again, with timeouts and cancels, until `finish`."""
+        self._send("churn", f"churn{next(_numbers)}", path, longest_hold_ms)
+
+    def finish(self) -> None:
+        """Let each churning caller end its call. The client stays open."""
+        self._send("finish")
+
+    def wait_until_finished(self) -> None:
+        """Wait for the end of what `finish` began."""
+        self.wait(lambda: self._has_finished, "every waiter to finish")
+
+    def _start(self, command: str, path: str, *more: object) -> Call:
+        call = Call(f"call{next(_numbers)}", path)
+        self.calls[call.id] = call
+        self._send(command, call.id, path, *more)
+        return call
+
+    def _send(self, *fields: object) -> None:
+        print(*fields, file=self.process.stdin, flush=True)

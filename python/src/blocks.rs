@@ -34,10 +34,10 @@ impl Blocks {
                 Err(not_owner) => self.pop_foreign(py).ok_or(not_owner).or_raise(py)?,
             },
         };
-        if block.guard.is_held() {
+        if block.guard.is_open() {
             return Ok(Some(block.guard));
         }
-        // It was lost, or released inside the block and perhaps acquired again.
+        // It was released inside the block, and perhaps acquired again.
         let innermost = embed::guard_of(mutex, block.guard.owner()).ok();
         Ok(innermost.filter(|innermost| Some(innermost) != block.outer.as_ref()))
     }

@@ -1,4 +1,4 @@
-//! The core's pending calls and wake-ups, for the event loop and the dispatcher to drive.
+//! The core's pending calls and wake-ups, for Python code to drive.
 
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -45,7 +45,7 @@ impl Step {
     }
 }
 
-/// An id to be woken by. It is never `logs::WAKEUP_ID`.
+/// An id to be woken by.
 pub fn next_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)

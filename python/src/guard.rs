@@ -5,7 +5,6 @@ use zklock::embed::{self, KeptGuard, Pending};
 use crate::call::Call;
 use crate::error::OrRaise;
 use crate::lookup::Lookup;
-use crate::process;
 use crate::wait::{gevent_switchboard, wait};
 
 /// One acquire of a lock. Garbage collection releases nothing.
@@ -80,7 +79,7 @@ fn call_on(
     callback: &Bound<'_, PyAny>,
 ) -> PyResult<()> {
     static IS_ASYNC: Lookup = Lookup::new("inspect", "iscoroutinefunction");
-    static CALL_ON: Lookup = Lookup::new("zklock._dispatcher", "call_on");
+    static CALL_ON: Lookup = Lookup::new("zklock._callbacks", "call_on");
     let py = callback.py();
     // An `async def` would be called and never awaited, so the loss would go unnoticed.
     if !callback.is_callable() || IS_ASYNC.get(py)?.call1((callback,))?.is_truthy()? {
@@ -91,7 +90,6 @@ fn call_on(
     if already {
         return callback.call0().map(drop);
     }
-    process::enter(py)?;
     let signal = Call::of(Pending::new(async { Ok(signal.await) }), |_, fired| Ok(fired));
     match gevent_switchboard(py)? {
         Some(switchboard) => switchboard.call_method1("call_on", (signal, callback)).map(drop),

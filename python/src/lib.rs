@@ -43,7 +43,7 @@ mod _native {
         contender::Contender,
         guard::Guard,
         hold::Hold,
-        logs::{process_wakeups, take_log_records},
+        logs::{log_wakeups, take_log_records},
         mutex::Mutex,
         owner::running_loop,
         process::close_and_exit,

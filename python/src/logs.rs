@@ -1,4 +1,4 @@
-//! Keeps the core's `tracing` events until the dispatcher hands them to `logging`.
+//! Keeps the core's `tracing` events until a Python thread hands them to `logging`.
 
 use std::fmt::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,8 +16,6 @@ use crate::call::Wakeups;
 use crate::error::{OrRaise, invalid};
 use crate::lookup::Lookup;
 
-/// Posted when there are records to take.
-pub const WAKEUP_ID: u64 = 0;
 /// Bounds the memory that a stuck log handler can cost.
 const MAX_RECORDS: usize = 10_000;
 
@@ -54,9 +52,9 @@ pub fn follow_level(py: Python<'_>) -> PyResult<()> {
     Ok(())
 }
 
-/// The wake-ups of this process's dispatcher. The id 0 means that there are log records.
+/// Wake-ups that come when this process has log records to take.
 #[pyfunction]
-pub fn process_wakeups(py: Python<'_>) -> PyResult<Wakeups> {
+pub fn log_wakeups(py: Python<'_>) -> PyResult<Wakeups> {
     let outbox = outbox().ok_or_else(|| invalid(py, "this process has not used zklock yet"))?;
     Ok(Wakeups(outbox.wakeups.clone()))
 }
@@ -103,7 +101,7 @@ impl Subscriber for ToOutbox {
             _ => {}
         }
         if records.len() == 1 {
-            outbox.wakeups.post(WAKEUP_ID);
+            outbox.wakeups.post(0);
         }
     }
 

@@ -8,7 +8,7 @@ use zklock::embed;
 use crate::lookup::Lookup;
 use crate::{logs, under_gil};
 
-/// Comes before anything that talks to the server. In each process, the first call starts the dispatcher.
+/// Comes before anything that talks to the server. The first call in each process sets that process up.
 pub fn enter(py: Python<'_>) -> PyResult<()> {
     static START: Lookup = Lookup::new("zklock._process", "start");
     static STARTED_IN: Mutex<Option<u32>> = Mutex::new(None);

@@ -76,10 +76,11 @@ def replaces_threads() -> bool:
     return bool(monkey.is_module_patched("threading"))
 
 
-def serve(wakeups: Wakeups, dispatch: Callable[[list[int]], None]) -> None:
-    """Stand in for the dispatcher's thread, which as a greenlet would keep the hub alive for ever."""
+def serve(wakeups: Wakeups, handle: Callable[[list[int]], None]) -> None:
+    """Stand in for a background thread, which as a greenlet would keep the hub alive for ever."""
     hub = gevent.get_hub()
-    hub._zklock_dispatcher = _watch(hub, wakeups, lambda: gevent.spawn(dispatch, wakeups.drain()))
+    watcher = _watch(hub, wakeups, lambda: gevent.spawn(handle, wakeups.drain()))
+    vars(hub).setdefault("_zklock_watchers", []).append(watcher)
 
 
 def _watch(hub: Any, wakeups: Wakeups, on_readable: Callable[[], object]) -> Any:
@@ -92,8 +93,8 @@ def _after_fork() -> None:
     state = getattr(get_hub_if_exists(), "__dict__", {})
     if "_zklock_switchboard" in state:
         state.pop("_zklock_switchboard").retire()
-    if "_zklock_dispatcher" in state:
-        state.pop("_zklock_dispatcher").stop()
+    for watcher in state.pop("_zklock_watchers", []):
+        watcher.stop()
 
 
 os.register_at_fork(after_in_child=_after_fork)

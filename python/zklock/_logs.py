@@ -1,8 +1,13 @@
 """Hands the core's log records to the `zklock` logger."""
 
+import contextlib
 import logging
+import os
+import sys
+import threading
 
-from ._native import take_log_records
+from . import _background
+from ._native import log_wakeups, take_log_records
 
 _logger = logging.getLogger("zklock")
 _logger.addHandler(logging.NullHandler())
@@ -10,11 +15,47 @@ _logger.addHandler(logging.NullHandler())
 is_enabled_for = _logger.isEnabledFor
 
 
-def forward() -> None:
-    """Log the records that have come since the last call."""
+class _Forwarder:
+    def __init__(self) -> None:
+        self.busy = threading.Lock()
+        self.is_stopped = False
+
+    def wake(self, _: list[int]) -> None:
+        with self.busy:
+            if not self.is_stopped:
+                _forward()
+
+
+_forwarder = _Forwarder()
+
+
+def _forget_parent() -> None:
+    global _forwarder
+    _forwarder = _Forwarder()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
+
+def _forward() -> None:
     for level, message in take_log_records():
         try:
             _logger.log(level, message)
         except Exception:
-            # A faulty filter or handler must not end the thread that delivers loss callbacks too.
-            logging.Handler().handleError(logging.makeLogRecord({"msg": message}))
+            # A faulty filter or handler costs one record, and not all the later ones.
+            sys.excepthook(*sys.exc_info())
+
+
+def start() -> None:
+    """Start forwarding in this process."""
+    # Python 3.12 starts no thread once the main one has ended. Locks must still work then.
+    with contextlib.suppress(RuntimeError):
+        _background.serve("zklock-logs", log_wakeups(), _forwarder.wake)
+
+
+def stop() -> None:
+    """Log what is left, and nothing after it."""
+    _forwarder.is_stopped = True
+    if _forwarder.busy.acquire(timeout=_background.PATIENCE_AT_EXIT):
+        _forwarder.busy.release()
+        _forward()

@@ -5,15 +5,19 @@ import os
 import sys
 import threading
 
-from . import _dispatcher, _logs
+from . import _callbacks, _logs
 from ._native import close_and_exit
 
-atexit.register(_dispatcher.wind_down)
+
+@atexit.register
+def _wind_down() -> None:
+    _callbacks.let_finish()
+    _logs.stop()
 
 
 def start() -> None:
     """Called once in each process, forked ones included, before it first talks to the server."""
-    _dispatcher.start()
+    _logs.start()
     if "multiprocessing" in sys.modules:
         from multiprocessing import parent_process, util
 
@@ -38,5 +42,11 @@ def _prepare_worker(_: object = None) -> None:
 def _end_worker() -> None:
     # After its last hook a worker waits for its other threads, which may still hold locks, and then leaves
     # by `os._exit`, which runs no exit handler. That call is the only place that is late enough.
-    os._exit = close_and_exit
-    _logs.forward()
+    os._exit = _exit_worker  # type: ignore[assignment]  # It never returns either.
+
+
+def _exit_worker(status: int) -> None:
+    try:
+        _wind_down()
+    finally:
+        close_and_exit(status)

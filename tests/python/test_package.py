@@ -1,0 +1,78 @@
+"""Errors, options and documentation."""
+
+import inspect
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import zklock
+
+KINDS = [
+    *("Timeout", "QueueFull", "LockLost", "NotOwner", "Unavailable", "Closed", "Cancelled", "Denied"),
+    *("IncompatiblePeer", "InvalidArgument", "Internal"),
+]
+
+
+@pytest.mark.parametrize(("code", "name"), list(enumerate(KINDS, 1)))
+def test_each_kind_is_a_picklable_error(code, name):
+    kind = getattr(zklock, name)
+    copy = pickle.loads(pickle.dumps(kind("the cause")))
+    assert isinstance(copy, zklock.Error)
+    assert (type(copy), str(copy), copy.code, kind.__module__) == (kind, "the cause", code, "zklock")
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "cause"),
+    [
+        ({"timeout": 3}, TypeError, "no option .timeout."),
+        ({"hosts": 2181}, TypeError, "hosts"),
+        ({"session_timeout": "15"}, TypeError, "session_timeout"),
+        ({"connect_timeout": -1}, zklock.InvalidArgument, "connect_timeout"),
+        ({"retry_base": float("nan")}, zklock.InvalidArgument, "retry_base"),
+        ({"max_retries": -1}, zklock.InvalidArgument, "max_retries"),
+        ({"kazoo_compat": "no"}, TypeError, "kazoo_compat"),
+        ({"digest": "shop:hunter2"}, TypeError, "digest"),
+        ({"sasl": ("shop", "hunter2\udc80")}, TypeError, "sasl"),
+        ({"sasl": ("shop", "hunter2", "")}, TypeError, "sasl"),
+        ({"tls_cert": "client.pem"}, zklock.InvalidArgument, "tls_key"),
+        ({"tls_ca": "/no/such.pem"}, zklock.InvalidArgument, "such.pem"),
+        ({"acl": []}, zklock.InvalidArgument, "acl"),
+    ],
+)
+def test_a_bad_option_is_named_and_shows_no_secret(server, options, kind, cause):
+    with pytest.raises(kind, match=cause) as raised:
+        zklock.Client(**{"hosts": server.hosts} | options)
+    assert "hunter2" not in repr([raised.value, raised.value.__context__])
+
+
+@pytest.mark.parametrize("limit", [0, -1])
+def test_a_bad_queue_limit_is_named(client, path, limit):
+    with pytest.raises(zklock.InvalidArgument, match="max_contenders"):
+        client.mutex(path, max_contenders=limit)
+
+
+def test_options_as_people_write_them(server, admin, path):
+    options = {"digest": ["shop", "hunter2"], "acl": "world:anyone:cdr", "sasl": None, "tls_ca": None}
+    with zklock.Client([server.hosts], **options) as client, client.mutex(path) as guard:
+        assert admin.get_acls(admin.queue(path)[0])[0][0].acl_list == ["READ", "CREATE", "DELETE"]
+        assert server.hosts in repr(client)
+        assert "hunter2" not in repr(client)
+        assert repr(guard) == f"<zklock.Guard {path} token={guard.token} held>"
+
+
+def test_every_public_name_is_documented():
+    items = [getattr(zklock, name) for name in zklock.__all__ if name != "__version__"]
+    classes = [item for item in items if inspect.isclass(item) and not issubclass(item, zklock.Error)]
+    items += [member for item in classes for name, member in vars(item).items() if name[0] != "_"]
+    assert [item for item in items if not item.__doc__] == []
+
+
+def test_a_plain_script_loads_no_framework(server, path):
+    script = f"""
+import sys, zklock
+with zklock.Client({server.hosts!r}) as client, client.mutex({path!r}):
+    print(sorted({{"asyncio", "gevent", "greenlet", "inspect", "multiprocessing"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

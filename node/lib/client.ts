@@ -1,6 +1,7 @@
 import { wait } from './calls'
 import * as check from './checks'
 import { invalid, unwrap } from './errors'
+import { type Guard, letGo } from './guard'
 import { Mutex } from './mutex'
 import { host, type NativeClient } from './native'
 import type { ClientOptions, MutexOptions } from './options'
@@ -32,6 +33,7 @@ export async function connect(first?: string | ClientOptions, second?: ClientOpt
  */
 export class Client implements AsyncDisposable {
   readonly #native: NativeClient
+  readonly #unreleased = new Set<Guard>()
 
   /** @internal */
   constructor(native: NativeClient) {
@@ -45,9 +47,8 @@ export class Client implements AsyncDisposable {
    * @throws `ZKLOCK_INVALID_ARGUMENT` for the root, a `.` or `..` part, or a character that ZooKeeper forbids.
    */
   mutex(path: string, options?: MutexOptions): Mutex {
-    return new Mutex(
-      unwrap(this.#native.mutex(check.text(path, 'path'), check.mutexOptions(options ?? {}, 'options'))),
-    )
+    const native = this.#native.mutex(check.text(path, 'path'), check.mutexOptions(options ?? {}, 'options'))
+    return new Mutex(unwrap(native), this.#unreleased)
   }
 
   /**
@@ -56,6 +57,7 @@ export class Client implements AsyncDisposable {
    */
   async close(): Promise<void> {
     unwrap(await wait(this.#native.close()))
+    letGo(this.#unreleased)
   }
 
   /** Closes the client at the end of an `await using` block. */

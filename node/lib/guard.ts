@@ -14,6 +14,18 @@ function setAlarm(call: Call<boolean> | null, check: () => void): Alarm {
   return { controller: new AbortController(), call }
 }
 
+// Only for guards of closed clients, whose release frees no lock but just the addon's entry.
+const leftovers = new FinalizationRegistry((id: GuardId) => {
+  const started = host.release(id)
+  if (typeof started === 'number') cancel(started)
+})
+
+/** @internal Lets the collector free guards that nobody has to release, since their client is closed. */
+export function letGo(unreleased: Set<Guard>): void {
+  for (const guard of unreleased) leftovers.register(guard, Guard.idOf(guard))
+  unreleased.clear()
+}
+
 /** One acquire of a lock. Only a release, a loss or the thread's end frees it; garbage collection does not. */
 export class Guard implements AsyncDisposable {
   /** The lock's path. */
@@ -24,17 +36,20 @@ export class Guard implements AsyncDisposable {
    */
   readonly token: bigint
   readonly #id: GuardId
+  /** The unreleased guards of its client. */
+  readonly #unreleased: Set<Guard>
   #lossAlarm: Alarm | undefined
   #revokeAlarm: Alarm | undefined
   /** The addon forgets a guard at its release, so a loss that the release reported is kept here. */
   #reportedLoss: Failure | undefined
 
   /** @internal */
-  constructor(id: GuardId, path: string) {
+  constructor(id: GuardId, path: string, unreleased: Set<Guard>) {
     if (typeof id !== 'number') throw invalid('a Guard comes from `await mutex.acquire()`')
     this.path = path
     this.token = host.token(id)
     this.#id = id
+    this.#unreleased = unreleased.add(this)
   }
 
   /** @internal */
@@ -75,6 +90,7 @@ export class Guard implements AsyncDisposable {
    */
   async release(): Promise<void> {
     const started = host.release(this.#id)
+    this.#unreleased.delete(this)
     if (this.#lossAlarm?.call) cancel(this.#lossAlarm.call)
     if (this.#revokeAlarm?.call) cancel(this.#revokeAlarm.call)
     const reply = typeof started === 'number' ? await wait(started) : started

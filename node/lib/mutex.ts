@@ -25,12 +25,14 @@ export class Mutex {
   /** The path, in the form `/a/b`. */
   readonly path: string
   readonly #native: NativeMutex
+  readonly #unreleased: Set<Guard>
 
   /** @internal */
-  constructor(native: NativeMutex) {
+  constructor(native: NativeMutex, unreleased: Set<Guard>) {
     if (typeof native?.path !== 'function') throw invalid('a Mutex comes from `client.mutex(path)`')
     this.path = native.path()
     this.#native = native
+    this.#unreleased = unreleased
   }
 
   /**
@@ -66,7 +68,7 @@ export class Mutex {
     const ownerId = owner && Guard.idOf(owner)
     const reentry = ownerId && this.#native.reenter(ownerId, timeoutMs)
     const grant = reentry || (await wait(this.#native.acquire(ownerId, timeoutMs), signal))
-    return new Guard(unwrap(grant), this.path)
+    return new Guard(unwrap(grant), this.path, this.#unreleased)
   }
 
   /** Takes the lock if nobody is ahead, and gives `null` if somebody is. Other failures reject. */
@@ -76,7 +78,7 @@ export class Mutex {
     const ownerId = owner && Guard.idOf(owner)
     const reentry = ownerId && this.#native.reenter(ownerId)
     const grant = unwrap(reentry || (await wait(this.#native.tryAcquire(ownerId), signal)))
-    return grant === null ? null : new Guard(grant, this.path)
+    return grant === null ? null : new Guard(grant, this.path, this.#unreleased)
   }
 
   /** The holder and then the waiters, in order. */

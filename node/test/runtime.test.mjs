@@ -6,7 +6,8 @@ import { readdir, readFile } from 'node:fs/promises'
 import { test } from 'node:test'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
-import { connect } from 'zklock'
+import { connect, Guard } from 'zklock'
+import { host } from '../../build/node/native.js'
 import { blockEventLoop, queueReaches, setUp, until } from './support.mjs'
 
 function startWorker(t, job, path, counter) {
@@ -94,4 +95,15 @@ test('garbage collection releases nothing, and a signal outlives its guard', asy
   })
   await assert.rejects(rival.acquire({ timeoutMs: 300 }), { code: 'ZKLOCK_TIMEOUT' })
   await Promise.all([once(signal, 'abort'), client.close()])
+})
+
+test('a guard that is left to the close does not stay in the addon', async (t) => {
+  const { client, lock } = await setUp(t)
+  const id = await lock.acquire().then(Guard.idOf)
+  assert.notEqual(host.token(id), null)
+  await client.close()
+  await until(() => {
+    gc()
+    return host.token(id) === null
+  })
 })

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -64,10 +65,11 @@ class ProcessTest extends ServerTest {
     }
 
     @Test
-    void systemExitDoesTooWithALibraryFromElsewhere(@TempDir Path temporary) throws Exception {
-        // The jar's own copy could not be unpacked there.
-        startHolder("exit", "-Dzklock.library=../lib/libzklock.so", "-Djava.io.tmpdir=" + temporary.resolve("none"));
+    void systemExitDoesTooWithALibraryFromElsewhere() throws Exception {
+        startHolder("exit", "-Dzklock.library=../lib/libzklock.so");
         assertEquals("holding", readLine());
+        String mapped = Files.readString(Path.of("/proc/" + child.pid() + "/maps"));
+        assertTrue(mapped.contains("/lib/libzklock.so"), mapped);
         assertFreedAfterHook(3);
     }
 

@@ -54,4 +54,4 @@ test-c: build/c/test_api build/c/event_loop
 	$(WITH_SERVER) sh -c '$(VALGRIND) build/c/test_api && $(VALGRIND) build/c/event_loop'
 
 test-install-c: $(VENV)
-	$(PYTEST) tests/c/test_install.py
+	$(PYTEST) tests/install/test_c.py

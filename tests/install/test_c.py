@@ -4,11 +4,10 @@ import os
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from harness.paths import ROOT
 
 
 def run(*command, cwd=ROOT, **env):

@@ -1,0 +1,41 @@
+package zklock.kotlin
+
+import kotlin.concurrent.thread
+import zklock.generated.Call
+
+/** One acquire of a lock. Closing it releases it; garbage collection does not. */
+public class Guard internal constructor(
+    private val native: zklock.generated.Guard,
+    /** Who holds the lock. Pass it to an acquire to re-enter from another thread. */
+    public val owner: Owner,
+) : AutoCloseable {
+    /** The fencing token: larger than that of every earlier grant on this path. */
+    public val token: Long get() = native.token()
+
+    /** False before anyone else can be granted the lock. It sends nothing, and never turns true again. */
+    public val isHeld: Boolean get() = native.isHeld()
+
+    /** Whether someone has asked for the lock back. The request releases nothing. */
+    public val isRevokeRequested: Boolean get() = native.isRevokeRequested()
+
+    /** Calls [callback] once on a thread of its own if the lock is lost, or here and now if it already is. */
+    public fun onLost(callback: () -> Unit): Unit = on(native::lost, callback)
+
+    /** As [onLost], for a revoke request. */
+    public fun onRevoke(callback: () -> Unit): Unit = on(native::revokeRequested, callback)
+
+    /**
+     * Releases this acquire, from any thread; a second call does nothing. The owner's last release waits
+     * until the node is gone, 2 s at most. It fails with `LOCK_LOST` if the lock was lost, and still counts.
+     */
+    public fun release(): Unit = complete(native::release)
+
+    /** The same as [release]. */
+    override fun close(): Unit = release()
+
+    private fun on(start: (Call) -> Unit, callback: () -> Unit) {
+        val call = Call().also(start)
+        val deliver = { if (call.use { it.waitFor(Double.POSITIVE_INFINITY) && it.fired() }) callback() }
+        if (call.waitFor(0.0)) deliver() else thread(isDaemon = true, name = "zklock-callback") { deliver() }
+    }
+}

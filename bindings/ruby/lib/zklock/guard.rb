@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+module ZkLock
+  # One acquire of a lock. Garbage collection does not release it.
+  class Guard
+    # @return [Owner] who holds the lock; pass it as +owner:+ to re-enter from another thread
+    attr_reader :owner
+
+    # @api private
+    def initialize(native, owner)
+      @native = native
+      @owner = owner
+    end
+
+    # @return [Integer] the fencing token: larger than that of every earlier grant on this path
+    def token = @native.token
+
+    # False before anyone else can be granted the lock. It sends nothing, and never turns true again.
+    def held? = @native.is_held
+
+    # Whether someone has asked for the lock back. The request releases nothing.
+    def revoke_requested? = @native.is_revoke_requested
+
+    # Runs the block once on a new thread if the lock is lost, or here and now if it is lost already.
+    # @return [self]
+    def on_lost(&callback) = on(:lost, callback)
+
+    # As {#on_lost}, for a revoke request.
+    # @return [self]
+    def on_revoke(&callback) = on(:revoke_requested, callback)
+
+    # Releases this acquire, from any thread; a second call does nothing. The owner's last release waits
+    # until the node is gone, 2 s at most.
+    # @raise [LockLost] if the lock was lost; the release still counts
+    # @return [nil]
+    def release
+      Native.run(brief: true) { |call| @native.release(call) }
+      nil
+    end
+
+    # @return [String]
+    def inspect = "#<#{self.class} token=#{token} held=#{held?}>"
+
+    private
+
+    def on(signal, callback)
+      raise ArgumentError, "no block given" unless callback
+
+      call = ZkLockNative::Call.new
+      @native.public_send(signal, call)
+      if !call.wait_for(0)
+        Native.translate { Dispatcher.current.listen(call, callback) }
+      elsif call.fired
+        callback.call
+      end
+      self
+    end
+  end
+end

@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+module ZkLockNative
+  # uniffi attaches every function so that it keeps Ruby's global lock. The one that blocks must let it go.
+  module UniFFILib
+    wait_for = :uniffi_zklock_bindings_fn_method_call_wait_for
+    [self, singleton_class].each { |owner| owner.remove_method(wait_for) }
+    attach_function wait_for, [:uint64, :double, RustCallStatus.by_ref], :int8, blocking: true
+  end
+end
+
+module ZkLock
+  # How the front calls the generated code.
+  module Native
+    # How long a thread blocks in Rust, where interrupts cannot reach it.
+    SLICE = 0.02
+
+    module_function
+
+    # Runs the block, and raises its failure as a ZkLock::Error.
+    def translate
+      yield
+    rescue ZkLockNative::Failure::Failed => e
+      raise ERRORS.fetch(e.kind), e.text, cause: nil
+    rescue ZkLockNative::InternalError => e
+      raise Internal, e.message
+    end
+
+    # Yields a call to start, and returns it once it has succeeded.
+    def run(brief: false)
+      call = ZkLockNative::Call.new
+      translate { yield call }
+      waited = wait(call, brief: brief)
+    ensure
+      call&.cancel unless waited
+    end
+
+    # Most waits end within a slice, with no other thread involved. A +brief+ one, which the core ends
+    # within seconds, keeps to slices: it may run in an ensure clause at exit, when the dispatcher is gone.
+    def wait(call, brief: false)
+      translate do
+        if Fiber.current_scheduler
+          Dispatcher.current.wait(call)
+        elsif brief
+          nil until call.wait_for(SLICE)
+        else
+          call.wait_for(SLICE) || Dispatcher.current.wait(call)
+        end
+      end
+      call
+    end
+
+    # Bytes of no stated encoding, as sockets and the C locale give them, are taken for UTF-8.
+    def text(name, value)
+      return if value.nil?
+
+      string = value.respond_to?(:to_path) ? value.to_path : String.try_convert(value)
+      raise InvalidArgument, "#{name} must be of type String, not #{value.class}" unless string
+
+      unlabelled = [Encoding::BINARY, Encoding::US_ASCII].include?(string.encoding)
+      ZkLockNative.uniffi_utf8(unlabelled ? String.new(string, encoding: Encoding::UTF_8) : string)
+    rescue EncodingError
+      raise InvalidArgument, "#{name} is not valid text in its encoding", cause: nil
+    end
+
+    def typed(name, value, type)
+      return value if value.nil? || value.is_a?(type)
+
+      raise InvalidArgument, "#{name} must be of type #{type}, not #{value.class}"
+    end
+
+    def seconds(name, value) = typed(name, value, Numeric)&.to_f
+
+    def count(name, value) = typed(name, value, Integer)&.clamp(-2**63, 2**63 - 1)
+  end
+  private_constant :Native
+end

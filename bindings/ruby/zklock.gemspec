@@ -1,0 +1,16 @@
+# frozen_string_literal: true
+
+# `make build-uniffi` reads this in build/ruby, where the generated code and the library have joined lib/.
+require_relative "lib/zklock"
+
+Gem::Specification.new do |gem|
+  gem.name = "zklock"
+  gem.version = ZkLock::VERSION
+  gem.summary = "A fair, reentrant, fenced distributed mutex on ZooKeeper"
+  gem.authors = ["The zklock project"]
+  gem.licenses = ["MIT", "Apache-2.0"]
+  gem.platform = Gem::Platform::CURRENT
+  gem.required_ruby_version = ">= 3.1"
+  gem.files = Dir["lib/**/*.{rb,so}", "LICENSE-*", "README.md"]
+  gem.add_dependency "ffi", "~> 1.15"
+end

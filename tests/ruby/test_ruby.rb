@@ -1,0 +1,231 @@
+# frozen_string_literal: true
+
+# What is particular to Ruby; tests/conformance has the lock's behaviour.
+require "minitest/autorun"
+require "open3"
+require "pathname"
+require "securerandom"
+require "timeout"
+require "zklock"
+
+# The least that Ruby accepts as a fiber scheduler.
+class Scheduler
+  def initialize
+    @ready = Thread::Queue.new
+    @blocked = 0
+  end
+
+  def fiber(&body) = Fiber.new(blocking: false, &body).tap(&:resume)
+  def unblock(_blocker, fiber) = @ready << fiber
+  def io_wait(*) = raise(NotImplementedError)
+  def kernel_sleep(*) = raise(NotImplementedError)
+
+  def block(*)
+    @blocked += 1
+    Fiber.yield
+    @blocked -= 1
+  end
+
+  def close
+    Fiber.new(blocking: true) { @ready.pop }.resume.resume while @blocked.positive?
+  end
+end
+
+class RubyTest < Minitest::Test
+  PATIENCE = 60
+  Stop = Class.new(StandardError)
+
+  def setup
+    @client = ZkLock.connect
+    @lock = @client.mutex("/test-ruby/#{SecureRandom.hex(6)}")
+  end
+
+  def teardown
+    wait_for_queue(0) if passed?
+    @client.close
+  end
+
+  def wait_until = Timeout.timeout(PATIENCE) { sleep 0.005 until yield }
+  def wait_for_queue(length) = wait_until { @lock.contenders.size == length }
+  def quiet_thread(&body) = Thread.new(&body).tap { _1.report_on_exception = false }
+  def result(thread) = (thread.join(PATIENCE) or flunk("the thread hangs")).value
+  def held_by_another(&body) = @lock.synchronize(owner: ZkLock::Owner.new, timeout: PATIENCE, &body)
+
+  def lose
+    ZkLock.connect do |doomed|
+      doomed.mutex(@lock.path).synchronize do |guard|
+        doomed.close
+        yield guard
+      end
+    end
+  end
+
+  def script(source, &body)
+    prelude = "$stdout.sync = true; lock = ZkLock.connect(session_timeout: 600).mutex(ARGV[0]);"
+    Open3.popen2(RbConfig.ruby, "-Ibuild/ruby/lib", "-rzklock", "-e", prelude + source, @lock.path, &body)
+  end
+
+  def test_a_block_releases_however_it_ends
+    assert_equal 7, @lock.synchronize { @lock.synchronize { 7 } }
+    assert_equal 8, @lock.synchronize { break 8 }
+    assert_raises(Stop) { @lock.synchronize { raise Stop } }
+    assert_empty @lock.contenders
+    assert_raises(ArgumentError) { @lock.synchronize }
+  end
+
+  def test_leaving_a_block_reports_a_loss_unless_an_exception_is_in_flight
+    assert_equal 3, assert_raises(ZkLock::LockLost) { lose { :done } }.code
+    assert_raises(ZkLock::LockLost) { lose { break } }
+    assert_raises(Stop) { lose { raise Stop } }
+    assert_nil result(Thread.new { lose { Thread.exit } })
+  end
+
+  def test_waiters_hold_up_nobody_and_need_no_descriptors
+    order = []
+    waiters = held_by_another do
+      assert_raises(ZkLock::Timeout) { @lock.acquire(timeout: 0.1) }
+      descriptors = Dir.children("/proc/self/fd").size
+      threads = Array.new(200) { Thread.new { @lock.synchronize { order << _1.token } } }
+      wait_for_queue(201)
+      assert_operator Dir.children("/proc/self/fd").size, :<, descriptors + 10
+      threads
+    end
+    waiters.each { result(_1) }
+    assert_equal [200, order.sort], [order.uniq.size, order]
+  end
+
+  def test_the_blocking_call_lets_other_threads_run
+    held_by_another do
+      call = @lock.start_acquire.instance_variable_get(:@call)
+      blocked = quiet_thread { call.wait_for(PATIENCE) }
+      wait_until { blocked.stop? }
+      call.cancel
+      assert_raises(ZkLockNative::Failure::Failed) { result(blocked) }
+    end
+  end
+
+  def test_raise_kill_and_timeout_leave_no_node
+    held_by_another do
+      raised, killed = Array.new(2) { quiet_thread { @lock.acquire } }
+      wait_for_queue(3)
+      raised.raise(Stop)
+      killed.kill
+      assert_raises(Stop) { result(raised) }
+      assert_raises(Timeout::Error) { Timeout.timeout(0.1) { @lock.synchronize { flunk } } }
+      wait_for_queue(1)
+    end
+  end
+
+  def test_an_interrupt_at_any_step_of_a_block_leaves_no_node
+    GC.disable
+    steps = (1..).find do |step|
+      left = step
+      trace = TracePoint.new(:line, :return, :c_return, :b_return) { raise Stop if (left -= 1).zero? }
+      trace.enable(target_thread: Thread.current) { @lock.synchronize { nil } }
+      true
+    rescue Stop
+      held_by_another { false }
+    end
+    assert_operator steps, :>, 100
+  ensure
+    GC.enable
+  end
+
+  def test_ctrl_c_leaves_no_node_while_the_process_lives_on
+    held_by_another do
+      # A job in the background of a shell script starts with SIGINT ignored.
+      source = "trap(:INT, 'DEFAULT'); begin; lock.acquire; rescue Interrupt; puts 'interrupted'; $stdin.read; end"
+      script(source) do |_, out, child|
+        wait_for_queue(2)
+        Process.kill(:INT, child.pid)
+        assert_equal "interrupted\n", Timeout.timeout(PATIENCE) { out.gets }
+        wait_for_queue(1)
+      end
+    end
+  end
+
+  def test_exit_ends_waiters_and_frees_held_locks_after_at_exit_blocks
+    source = "guard = lock.acquire.on_lost {}; Thread.new { lock.acquire }; at_exit { p guard.held? }; $stdin.read"
+    script(source) do |input, out, child|
+      wait_for_queue(2)
+      input.close
+      assert_equal ["true\n", true], [out.read, result(child).success?]
+      assert_empty @lock.contenders
+    end
+  end
+
+  def test_fibers_under_a_scheduler_are_owners_that_let_each_other_run
+    events = []
+    thread = Thread.new do
+      Fiber.set_scheduler(Scheduler.new)
+      Fiber.schedule do
+        @lock.synchronize do
+          Fiber.schedule { @lock.synchronize { events << :second } }
+          nil until @lock.contenders.size == 2
+          events << :first
+        end
+      end
+    end
+    result(thread)
+    assert_equal %i[first second], events
+  end
+
+  def test_a_named_owner_moves_between_threads_and_outlives_garbage_collection
+    owner = result(Thread.new { @lock.acquire(owner: ZkLock::Owner.new).owner })
+    GC.start
+    assert_nil @lock.try_acquire
+    assert @lock.synchronize(owner: owner, timeout: 0, &:held?)
+    assert_raises(ZkLock::NotOwner) { @lock.release }
+    @lock.release(owner: owner)
+  end
+
+  def test_a_loss_callback_runs_on_its_own_thread_or_at_once
+    threads = Queue.new
+    ZkLock.connect do |doomed|
+      guard = doomed.mutex(@lock.path).acquire.on_lost { threads << Thread.current.name }
+      doomed.close
+      assert_equal "zklock-callback", Timeout.timeout(PATIENCE) { threads.pop }
+      guard.on_lost { threads << Thread.current }
+      assert_equal [Thread.current, true], [threads.pop(true), threads.empty?]
+    end
+  end
+
+  def test_a_forked_child_holds_nothing_and_can_wait
+    child = @lock.synchronize do |guard|
+      guard.on_lost { flunk }
+      pid = fork { exit!(!guard.held? && @lock.synchronize(timeout: PATIENCE) { _1.token > guard.token }) }
+      wait_for_queue(2)
+      sleep 0.1 # Past the child's first slice.
+      pid
+    end
+    assert_predicate Process.wait2(child).last, :success?
+  end
+
+  def test_text_in_any_form_names_the_same_lock
+    path = "#{@lock.path}/café"
+    [path.b, path.encode("ISO-8859-1"), path.dup.force_encoding("US-ASCII"), Pathname(path)].each do |form|
+      assert_equal path, @client.mutex(form).path
+    end
+    ZkLock.connect([ENV.fetch("ZKLOCK_HOSTS")], session_timeout: 9r / 2) { assert _1.mutex(path).try_acquire }
+  end
+
+  def test_bad_arguments_are_named_and_secrets_are_not_shown
+    {
+      "path" => -> { @client.mutex(nil) },
+      "identifier" => -> { @client.mutex("/a", identifier: "\xff") },
+      "max_contenders" => -> { @client.mutex("/a", max_contenders: -1) },
+      "timeout must be" => -> { @lock.acquire(timeout: "5") },
+      "NaN" => -> { @lock.acquire(timeout: Float::NAN) },
+      "owner" => -> { @lock.acquire(owner: 1) },
+      "max_retries" => -> { ZkLock.connect(max_retries: -2**70) },
+      "digest" => -> { ZkLock.connect(digest: "user:hunter2") },
+      "sasl" => -> { ZkLock.connect(sasl: ["user", "hunter2\xff"]) },
+      "nil" => -> { ZkLock.connect(digest: ["user", nil]) }
+    }.each do |cause, mistake|
+      error = assert_raises(ZkLock::InvalidArgument, &mistake)
+      assert_includes error.message, cause
+      refute_includes error.full_message, "hunter2"
+    end
+    ZkLock.connect(digest: %w[user hunter2]) { refute_includes _1.inspect, "hunter2" }
+  end
+end

@@ -108,6 +108,9 @@ pub struct Run {
     /// The exit status on giving up
     #[arg(short = 'E', long, value_name = "CODE", default_value_t = 1)]
     pub conflict_exit_code: u8,
+    /// Print nothing while waiting or on giving up, even on a terminal
+    #[arg(short, long)]
+    pub quiet: bool,
     /// The name that others see [default: host, process id and program name]
     #[arg(long, value_name = "TEXT")]
     pub identifier: Option<String>,

@@ -26,10 +26,12 @@ pub struct Connection {
     #[arg(long, global = true, env = "ZKLOCK_HOSTS")]
     hosts: Option<String>,
     /// How long the server keeps the locks of a silent client [default: 15]
-    #[arg(long, global = true, env = "ZKLOCK_SESSION_TIMEOUT", value_name = "SECONDS", value_parser = duration)]
+    #[arg(long, global = true, env = "ZKLOCK_SESSION_TIMEOUT")]
+    #[arg(value_name = "SECONDS", value_parser = duration)]
     session_timeout: Option<Duration>,
     /// How long one attempt to reach the servers lasts [default: 10]
-    #[arg(long, global = true, env = "ZKLOCK_CONNECT_TIMEOUT", value_name = "SECONDS", value_parser = duration)]
+    #[arg(long, global = true, env = "ZKLOCK_CONNECT_TIMEOUT")]
+    #[arg(value_name = "SECONDS", value_parser = duration)]
     connect_timeout: Option<Duration>,
     /// The first pause between attempts to reconnect; it doubles [default: 1]
     #[arg(long, global = true, env = "ZKLOCK_RETRY_BASE", value_name = "SECONDS", value_parser = duration)]

@@ -7,10 +7,9 @@ use rustix::process::Signal;
 use crate::exit::Failure;
 use crate::run::signals;
 
-/// Between these two, a line that is too long is cut off and does not wrap.
-pub const WRAP_OFF: &str = "\x1b[?7l";
-pub const WRAP_ON: &str = "\x1b[?7h";
-pub const ERASE_TO_END_OF_LINE: &str = "\x1b[K";
+const WRAP_OFF: &str = "\x1b[?7l";
+const WRAP_ON: &str = "\x1b[?7h";
+const ERASE_TO_END_OF_LINE: &str = "\x1b[K";
 
 /// Whether a terminal would act on this character or not show it: controls, bidi marks and the like.
 pub fn is_hidden(c: char) -> bool {
@@ -30,6 +29,14 @@ pub fn escape(text: &str) -> String {
 /// Whether the stream is a terminal that can move its cursor.
 pub fn can_redraw(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb")
+}
+
+/// What replaces the cursor's row with `line`. The terminal cuts off what does not fit, but for the last
+/// character, which is then an ellipsis.
+pub fn row(line: &str, columns: u16) -> String {
+    let length: usize = anstream::adapter::strip_str(line).map(|part| part.chars().count()).sum();
+    let ellipsis = if columns > 0 && length > columns.into() { "…" } else { "" };
+    format!("\r{ERASE_TO_END_OF_LINE}{WRAP_OFF}{line}{ellipsis}{WRAP_ON}")
 }
 
 /// Writes a message to standard error.

@@ -4,14 +4,14 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::tcgetwinsize;
 use zklock::blocking::Client;
 use zklock::{ErrorKind, LockStatus};
 
 use crate::arguments::Status;
 use crate::connection::Connection;
 use crate::exit::{Failure, Outcome};
-use crate::output::{self, ERASE_TO_END_OF_LINE, WRAP_OFF, WRAP_ON};
-use crate::report;
+use crate::{output, report};
 
 const CURSOR_HOME: &str = "\x1b[H";
 const ERASE_BELOW: &str = "\x1b[J";
@@ -60,7 +60,7 @@ fn watch(status: &Status, client: &Client) -> Outcome {
 
 /// One write that leaves the terminal as it found it, so Ctrl-C needs no cleaning up.
 fn redraw(text: &str) -> Result<(), Failure> {
-    let height = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_row);
+    let (height, width) = tcgetwinsize(io::stdout()).map_or((0, 0), |size| (size.ws_row, size.ws_col));
     // The last row is the cursor's.
     let room = if height > 2 { usize::from(height) - 1 } else { usize::MAX };
     let mut lines: Vec<String> = output::styled_for_stdout(text).lines().map(Into::into).collect();
@@ -68,8 +68,8 @@ fn redraw(text: &str) -> Result<(), Failure> {
         let cut = lines.drain(room - 1..).count();
         lines.push(format!("... and {cut} more lines"));
     }
-    let page: String = lines.iter().map(|line| format!("{ERASE_TO_END_OF_LINE}{line}\n")).collect();
-    output::print_as_is(&format!("{CURSOR_HOME}{WRAP_OFF}{page}{WRAP_ON}{ERASE_BELOW}"))
+    let page: String = lines.iter().map(|line| output::row(line, width) + "\n").collect();
+    output::print_as_is(&format!("{CURSOR_HOME}{page}{ERASE_BELOW}"))
 }
 
 /// Sleeps, unless standard output is closed at its other end.

@@ -18,6 +18,6 @@ fi
 echo ready
 while read -r name lock_path; do
     # A buyer that fails ends this program, and so the sale.
-    target/release/zklock run --identifier "$name" "$lock_path" -- sh "$0" --buy "$1" "$name" || kill $$ &
+    target/release/zklock run -q --identifier "$name" "$lock_path" -- sh "$0" --buy "$1" "$name" || kill $$ &
 done
 wait

@@ -45,7 +45,7 @@ def test_the_session_timeout_reaches_the_server(zklock, server, path):
 
 def test_a_waiter_gives_up_when_its_retries_are_spent(zklock, proxy, admin, path):
     zklock.job(path)
-    flags = ["--hosts", proxy.hosts, "--connect-timeout", "1", "--max-retries", "0", "--retry-base", "1h"]
+    flags = ["--hosts", proxy.hosts, "--connect-timeout", "2", "--max-retries", "0", "--retry-base", "1h"]
     waiter = zklock.start("run", *flags, "--session-timeout", "2", path, "--", "echo", "ran")
     admin.wait_for_queue(path, 2)
     proxy.refuse()

@@ -112,7 +112,7 @@ def test_a_full_disk_is_an_error(zklock, path):
 
 def test_watch_prints_each_change_and_ends_with_its_reader(zklock, proxy, path):
     watch = zklock.start(
-        "status", "--watch", "--json", "--hosts", proxy.hosts, "--connect-timeout", "1", path
+        "status", "--watch", "--json", "--hosts", proxy.hosts, "--connect-timeout", "2", path
     )
     assert watch.stdout.readline() == "[]\n"
     proxy.refuse()
@@ -126,12 +126,12 @@ def test_watch_prints_each_change_and_ends_with_its_reader(zklock, proxy, path):
 
 
 def test_watch_redraws_within_the_terminal(zklock, admin, path):
-    holder = zklock.job(path, HOLD, "--identifier", "first")
+    holder = zklock.job(path, HOLD, "--identifier", "first" + "x" * 80)
     for _ in range(5):
         zklock.start("run", path, "--", "true")
     admin.wait_for_queue(path, 6)
     terminal = zklock.terminal("zklock", "status", "--watch", path, size=(6, 80))
-    page = terminal.expect(r"(?s)\x1b\[H.*?first.*?and 4 more lines.*?\x1b\[J")[0]
+    page = terminal.expect(r"(?s)\x1b\[H.*?firstx+\S*….*?and 4 more lines.*?\x1b\[J")[0]
     assert page.count("\n") == 5
     finish(holder)
     terminal.expect("No lock is held")

@@ -161,7 +161,7 @@ def test_a_waiter_sees_the_holder_and_its_place(zklock, shell, admin, path):
     finish(first)
     shell.expect("number 1 in line, held by second")
     finish(second)
-    shell.expect(r"\r\x1b\[Kran\r\n")
+    shell.expect(r"\r\x1b\[K(\x1b\[\?7[lh])*ran\r\n")
 
 
 def test_a_dumb_terminal_gets_plain_lines(zklock, path):
@@ -176,6 +176,21 @@ def test_giving_up_is_explained(zklock, shell, path):
     shell.type(f"zklock run -n {path} -- true\n")
     shell.expect(f"zklock: .*{path}")
     assert status(shell) == 1
+
+
+def test_quiet_says_nothing(zklock, shell, path):
+    zklock.job(path)
+    shell.type(f"zklock run -q -w 0.6 {path} -- true\n")
+    assert status(shell) == 1
+    assert "zklock:" not in shell.output
+
+
+def test_children_left_behind_are_explained_and_end_at_ctrl_c(shell, admin, path):
+    child = start(shell, f"zklock run {path} -- sh -c 'sleep 300 & echo pid $!'")
+    shell.expect("keeping the lock until the job.s background processes")
+    shell.type(CTRL_C)
+    admin.wait_for_queue(path, 0)
+    assert have_ended([child])
 
 
 def test_a_long_queue_is_looked_at_seldom(zklock, proxy, admin, path):

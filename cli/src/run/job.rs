@@ -116,7 +116,7 @@ impl<'a> Job<'a> {
                 }
                 () = tokio::time::sleep(pause) => {
                     if self.end.is_some() && !was_lost && !std::mem::replace(&mut told_of_leftovers, true) {
-                        say_on_terminal("the command has ended; keeping the lock until its background processes do");
+                        say_on_terminal("keeping the lock until the job's background processes have ended");
                     }
                 }
             }

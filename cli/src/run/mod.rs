@@ -82,11 +82,13 @@ async fn run_on(
     let acquired = tokio::select! {
         signal = signals.next() => return Ok(End::Signalled(signal.as_raw())),
         acquired = mutex.acquire_as(Owner::unique(), limit) => acquired,
-        never = waiting::display(&mutex) => match never {},
+        never = waiting::display(&mutex, run.quiet) => match never {},
     };
     let guard = match acquired {
         Err(busy) if busy.is_busy() => {
-            output::say_on_terminal(&busy.to_string());
+            if !run.quiet {
+                output::say_on_terminal(&busy.to_string());
+            }
             return Ok(End::Exited(run.conflict_exit_code));
         }
         acquired => KeptGuard::from(acquired?),

@@ -4,11 +4,12 @@ use std::convert::Infallible;
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
+use rustix::termios::tcgetwinsize;
 use tokio::time::sleep;
 use zklock::Mutex;
 
 use super::terminal::Terminal;
-use crate::output::{self, ERASE_TO_END_OF_LINE, WRAP_OFF, WRAP_ON, escape};
+use crate::output::{self, escape};
 use crate::report;
 
 /// A lock that comes sooner shows nothing, and costs no request.
@@ -18,8 +19,8 @@ const TICK: Duration = Duration::from_secs(1);
 const PAUSE_PER_WAITER: Duration = Duration::from_millis(20);
 
 /// Shows the holder and our place until it is dropped, which erases the line.
-pub async fn display(mutex: &Mutex) -> Infallible {
-    if !io::stderr().is_terminal() {
+pub async fn display(mutex: &Mutex, quiet: bool) -> Infallible {
+    if quiet || !io::stderr().is_terminal() {
         return std::future::pending().await;
     }
     let started = Instant::now();
@@ -60,7 +61,8 @@ impl Line {
     fn show(&mut self, waited: &str, text: &str) {
         if output::can_redraw(&io::stderr()) {
             let line = format!("zklock: waiting {waited} for {text}");
-            output::write_to_stderr(&format!("\r{ERASE_TO_END_OF_LINE}{WRAP_OFF}{line}{WRAP_ON}"));
+            let width = tcgetwinsize(io::stderr()).map_or(0, |size| size.ws_col);
+            output::write_to_stderr(&output::row(&line, width));
         } else if text != self.text {
             output::say(&format!("waiting for {text}"));
         }
@@ -71,7 +73,7 @@ impl Line {
 impl Drop for Line {
     fn drop(&mut self) {
         if !self.text.is_empty() && output::can_redraw(&io::stderr()) && !self.terminal.is_anothers() {
-            output::write_to_stderr(&format!("\r{ERASE_TO_END_OF_LINE}"));
+            output::write_to_stderr(&output::row("", 0));
         }
     }
 }

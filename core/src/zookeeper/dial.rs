@@ -17,6 +17,8 @@ use crate::{Error, ErrorKind};
 
 /// Every server from 3.5 on has it. Nothing else tells a version over a client connection.
 const CONFIG_NODE: &str = "/zookeeper/config";
+/// So many in a row are no accident of timing.
+const SASL_HANG_UPS_FOR_REFUSAL: u8 = 3;
 
 /// The crate's task for one connection. We poll it ourselves, so dropping it cuts the connection and leaves
 /// the session alive.
@@ -48,6 +50,8 @@ pub(crate) struct Dialer {
     timeout: Duration,
     legacy: bool,
     chroot_seen: bool,
+    /// In a row.
+    sasl_hang_ups: u8,
 }
 
 impl Dialer {
@@ -55,7 +59,15 @@ impl Dialer {
         let mut hosts = config.hosts.clone();
         fastrand::shuffle(&mut hosts);
         let timeout = config.session_timeout;
-        Self { config, hosts: hosts.into(), session: None, timeout, legacy: false, chroot_seen: false }
+        Self {
+            config,
+            hosts: hosts.into(),
+            session: None,
+            timeout,
+            legacy: false,
+            chroot_seen: false,
+            sasl_hang_ups: 0,
+        }
     }
 
     /// The server that was tried longest ago, so the one that has just failed us comes last.
@@ -139,13 +151,15 @@ impl Dialer {
         match result {
             Ok(client) => Ok((client, task.ok_or_else(|| internal("the connection has no task"))?)),
             Err(zk::Error::SessionExpired) if self.session.take().is_some() => Err(DialError::Expired),
-            Err(zk::Error::AuthFailed) => {
-                let given = config.digest.is_some() || config.sasl.is_some();
-                let cause = if given { "refused the credentials" } else { "requires credentials" };
-                let message = format!("authentication failed: ZooKeeper at {host} {cause}");
-                Err(DialError::Refused(Error::new(ErrorKind::Denied, message)))
+            Err(zk::Error::AuthFailed) => Err(authentication_failed(host, config)),
+            Err(_) => {
+                let error = probe::explain(host, config).await;
+                let hung_up = matches!(&error, DialError::Unreachable(why) if why == probe::SASL_HANG_UP);
+                self.sasl_hang_ups = if hung_up { self.sasl_hang_ups.saturating_add(1) } else { 0 };
+                // Credentials that have worked once are not doubted on a guess, which could cost a lock.
+                let refused = self.sasl_hang_ups >= SASL_HANG_UPS_FOR_REFUSAL && !self.chroot_seen;
+                Err(if refused { authentication_failed(host, config) } else { error })
             }
-            Err(_) => Err(probe::explain(host, config).await),
         }
     }
 }
@@ -161,6 +175,13 @@ async fn survey(client: &zk::Client, chroot: &str, resumes: bool) -> Result<(boo
     let commit = async { if resumes { commit_nothing(client).await } else { Ok(()) } };
     let ((), has_config, has_chroot) = tokio::try_join!(commit, exists(CONFIG_NODE), exists(chroot))?;
     Ok((!has_config, has_chroot))
+}
+
+fn authentication_failed(host: &Host, config: &Config) -> DialError {
+    let given = config.digest.is_some() || config.sasl.is_some();
+    let cause = if given { "refused the credentials" } else { "requires credentials" };
+    let message = format!("authentication failed: ZooKeeper at {host} {cause}");
+    DialError::Refused(Error::new(ErrorKind::Denied, message))
 }
 
 // Creating it would let a typo split a lock in two.

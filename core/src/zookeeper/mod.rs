@@ -32,7 +32,12 @@ fn refusal(error: zk::Error, action: &str, path: &str) -> Result<Refusal, Broken
                 .into(),
         ),
         zk::Error::QuotaExceeded => (ErrorKind::Denied, "its quota on the server is used up".into()),
-        zk::Error::InvalidAcl => (ErrorKind::InvalidArgument, "the server refuses the acl option".into()),
+        zk::Error::InvalidAcl => (
+            ErrorKind::InvalidArgument,
+            "the server refuses the ACL. Check the acl option; without one, the server has ignored the \
+             credentials, as it does when it is not set up for SASL"
+                .into(),
+        ),
         zk::Error::NoChildrenForEphemerals | zk::Error::BadArguments(_) | zk::Error::NotEmpty => {
             (ErrorKind::InvalidArgument, error.to_string())
         }

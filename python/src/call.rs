@@ -79,7 +79,7 @@ impl Call {
 
     pub fn into_coroutine(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         static FINISH: Lookup = Lookup::new("zklock._asyncio", "finish");
-        FINISH.get(py)?.call1((self,))
+        FINISH.call(py, (self,))
     }
 }
 

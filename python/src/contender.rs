@@ -2,6 +2,8 @@ use std::time::SystemTime;
 
 use pyo3::prelude::*;
 
+use crate::lookup::Lookup;
+
 /// A holder or waiter, of any library, as the server shows it.
 #[pyclass(module = "zklock", frozen, eq)]
 #[derive(PartialEq)]
@@ -23,8 +25,10 @@ impl Contender {
 
     /// When it joined the queue, by the server's clock, as a datetime in UTC.
     #[getter]
-    fn since(&self) -> SystemTime {
-        self.0.since
+    fn since(&self, py: Python<'_>) -> PyResult<SystemTime> {
+        // pyo3's conversion would import it, but not through `callout`.
+        static DATETIME: Lookup = Lookup::new("datetime", "datetime");
+        DATETIME.get(py).map(|_| self.0.since)
     }
 
     /// The fencing token that it has, or will have when it is granted.

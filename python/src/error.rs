@@ -1,12 +1,13 @@
 use pyo3::prelude::*;
 use zklock::{Error, ErrorKind};
 
+use crate::callout;
 use crate::lookup::Lookup;
 
 /// The exception of the class that is named after the error's kind.
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
     static CLASSES: Lookup = Lookup::new("zklock._errors", "BY_CODE");
-    let build = || CLASSES.get(py)?.get_item(error.kind().code())?.call1((error.to_string(),));
+    let build = || callout::call(&CLASSES.get(py)?.get_item(error.kind().code())?, (error.to_string(),));
     build().map_or_else(|failure| failure, PyErr::from_value)
 }
 

@@ -3,6 +3,7 @@ use pyo3::prelude::*;
 use zklock::embed::{self, KeptGuard, Pending};
 
 use crate::call::Call;
+use crate::callout;
 use crate::error::OrRaise;
 use crate::lookup::Lookup;
 use crate::wait::{gevent_switchboard, wait};
@@ -82,17 +83,17 @@ fn call_on(
     static CALL_ON: Lookup = Lookup::new("zklock._callbacks", "call_on");
     let py = callback.py();
     // An `async def` would be called and never awaited, so the loss would go unnoticed.
-    if !callback.is_callable() || IS_ASYNC.get(py)?.call1((callback,))?.is_truthy()? {
+    if !callback.is_callable() || IS_ASYNC.call(py, (callback,))?.is_truthy()? {
         return Err(PyTypeError::new_err(
             "the callback must be a plain function, not async, without arguments",
         ));
     }
     if already {
-        return callback.call0().map(drop);
+        return callout::call(callback, ()).map(drop);
     }
     let signal = Call::of(Pending::new(async { Ok(signal.await) }), |_, fired| Ok(fired));
     match gevent_switchboard(py)? {
-        Some(switchboard) => switchboard.call_method1("call_on", (signal, callback)).map(drop),
-        None => CALL_ON.get(py)?.call1((signal, callback)).map(drop),
+        Some(switchboard) => callout::call(&switchboard.getattr("call_on")?, (signal, callback)).map(drop),
+        None => CALL_ON.call(py, (signal, callback)).map(drop),
     }
 }

@@ -86,7 +86,7 @@ impl Hold {
 
     fn __call__<'py>(this: &Bound<'py, Self>, function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         static DECORATE: Lookup = Lookup::new("zklock._decorator", "decorate");
-        DECORATE.get(this.py())?.call1((this, function))
+        DECORATE.call(this.py(), (this, function))
     }
 }
 

@@ -6,6 +6,7 @@
 mod acquire;
 mod blocks;
 mod call;
+mod callout;
 mod cancel;
 mod client;
 mod contender;

@@ -48,7 +48,7 @@ pub fn open(py: Python<'_>) -> PyResult<()> {
 
 pub fn follow_level(py: Python<'_>) -> PyResult<()> {
     static IS_ENABLED_FOR: Lookup = Lookup::new("zklock._logs", "is_enabled_for");
-    WANTS_DEBUG.store(IS_ENABLED_FOR.get(py)?.call1((DEBUG,))?.is_truthy()?, Ordering::Relaxed);
+    WANTS_DEBUG.store(IS_ENABLED_FOR.call(py, (DEBUG,))?.is_truthy()?, Ordering::Relaxed);
     Ok(())
 }
 

@@ -6,7 +6,9 @@
 use std::sync::OnceLock;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyTuple};
+
+use crate::callout;
 
 /// An interned string.
 pub struct Name(&'static str, OnceLock<Py<PyString>>);
@@ -37,8 +39,16 @@ impl Lookup {
     pub fn get<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyAny>> {
         match self.found.get() {
             Some(found) => Ok(found.bind(py)),
-            None => Ok(self.keep(py.import(self.module.get(py))?.getattr(self.attribute)?)),
+            None => Ok(self.keep(callout::import(py, self.module.0)?.getattr(self.attribute)?)),
         }
+    }
+
+    pub fn call<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        callout::call(self.get(py)?, arguments)
     }
 
     /// `None` until the program itself has imported the module.

@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyString};
 use zklock::{Options, embed};
 
 use crate::error::{OrRaise, invalid};
+use crate::lookup::Lookup;
 
 pub fn read(
     py: Python<'_>,
@@ -58,7 +59,11 @@ pub struct Argument<'a, 'py>(pub &'a str, pub &'a Bound<'py, PyAny>);
 impl<'py> Argument<'_, 'py> {
     /// Drops Python's own error, which could quote a password.
     fn read<T: FromPyObjectOwned<'py>>(&self, expected: &str) -> PyResult<T> {
-        self.1.extract().map_err(|_| PyTypeError::new_err(format!("{} must be {expected}", self.0)))
+        self.1.extract().map_err(|_| self.wrong_type(expected))
+    }
+
+    fn wrong_type(&self, expected: &str) -> PyErr {
+        PyTypeError::new_err(format!("{} must be {expected}", self.0))
     }
 
     fn seconds(&self) -> PyResult<std::time::Duration> {
@@ -79,11 +84,12 @@ impl<'py> Argument<'_, 'py> {
 
     fn credentials(&self) -> PyResult<[String; 2]> {
         let expected = "a pair of strings, (user, password)";
-        let pair = self.read::<Vec<String>>(expected)?.try_into();
-        pair.map_err(|_| PyTypeError::new_err(format!("{} must be {expected}", self.0)))
+        self.read::<Vec<String>>(expected)?.try_into().map_err(|_| self.wrong_type(expected))
     }
 
     fn file(&self) -> PyResult<PathBuf> {
-        self.read("the path of a PEM file")
+        static FSDECODE: Lookup = Lookup::new("os", "fsdecode");
+        let path = FSDECODE.call(self.1.py(), (self.1,));
+        path.map_err(|_| self.wrong_type("the path of a PEM file"))?.extract()
     }
 }

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use zklock::{Owner, embed};
 
 use crate::lookup::{Lookup, Name};
-use crate::under_gil;
+use crate::{callout, under_gil};
 
 /// For each thread, the living tasks and greenlets of it that have been owners.
 static RESIDENTS: Mutex<BTreeMap<u64, BTreeSet<u64>>> = Mutex::new(BTreeMap::new());
@@ -59,13 +59,13 @@ pub fn running_loop(py: Python<'_>) -> PyResult<Option<Bound<'_, PyAny>>> {
     // Unlike `get_running_loop` it gives None where there is no loop, and an exception is slow.
     static RUNNING_LOOP: Lookup = Lookup::new("asyncio", "_get_running_loop");
     let Some(running_loop) = RUNNING_LOOP.if_imported(py)? else { return Ok(None) };
-    Ok(Some(running_loop.call0()?).filter(|event_loop| !event_loop.is_none()))
+    Ok(Some(callout::call(running_loop, ())?).filter(|event_loop| !event_loop.is_none()))
 }
 
 fn running_task(py: Python<'_>) -> PyResult<Option<Bound<'_, PyAny>>> {
     static CURRENT_TASK: Lookup = Lookup::new("asyncio", "current_task");
     let Some(event_loop) = running_loop(py)? else { return Ok(None) };
-    Ok(Some(CURRENT_TASK.get(py)?.call1((event_loop,))?).filter(|task| !task.is_none()))
+    Ok(Some(CURRENT_TASK.call(py, (event_loop,))?).filter(|task| !task.is_none()))
 }
 
 /// A thread's main greenlet is the thread, so importing greenlet changes nobody's identity.
@@ -73,7 +73,7 @@ fn child_greenlet(py: Python<'_>) -> PyResult<Option<Bound<'_, PyAny>>> {
     static GETCURRENT: Lookup = Lookup::new("greenlet", "getcurrent");
     static PARENT: Name = Name::new("parent");
     let Some(getcurrent) = GETCURRENT.if_imported(py)? else { return Ok(None) };
-    let greenlet = getcurrent.call0()?;
+    let greenlet = callout::call(getcurrent, ())?;
     Ok((!greenlet.getattr(PARENT.get(py))?.is_none()).then_some(greenlet))
 }
 

@@ -16,7 +16,7 @@ pub fn enter(py: Python<'_>) -> PyResult<()> {
     if *under_gil(py, &STARTED_IN) != epoch {
         logs::open(py)?;
         *under_gil(py, &STARTED_IN) = epoch;
-        START.get(py)?.call0()?;
+        START.call(py, ())?;
     }
     logs::follow_level(py)
 }

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use zklock::embed::{self, Pending};
 
 use crate::call::{self, Wakeups};
+use crate::callout;
 use crate::lookup::Lookup;
 
 /// How often the main thread looks for Ctrl-C.
@@ -31,7 +32,7 @@ pub fn gevent_switchboard(py: Python<'_>) -> PyResult<Option<Bound<'_, PyAny>>> 
     if GEVENT.if_imported(py)?.is_none() {
         return Ok(None);
     }
-    Ok(Some(SWITCHBOARD.get(py)?.call0()?).filter(|switchboard| !switchboard.is_none()))
+    Ok(Some(SWITCHBOARD.call(py, ())?).filter(|switchboard| !switchboard.is_none()))
 }
 
 fn yield_to_hub<T>(switchboard: &Bound<'_, PyAny>, pending: &Pending<T>) -> PyResult<zklock::Result<T>> {
@@ -41,7 +42,7 @@ fn yield_to_hub<T>(switchboard: &Bound<'_, PyAny>, pending: &Pending<T>) -> PyRe
         if let Some(result) = pending.take(&waker) {
             return Ok(result);
         }
-        switchboard.call_method1("sleep", (id,))?;
+        callout::call(&switchboard.getattr("sleep")?, (id,))?;
     }
 }
 
@@ -68,7 +69,7 @@ fn handles_signals(py: Python<'_>) -> PyResult<bool> {
     match KNOWN.get() {
         Some((then, is_main)) if then == epoch => Ok(is_main),
         _ => {
-            let is_main = IS_MAIN_THREAD.get(py)?.call0()?.is_truthy()?;
+            let is_main = IS_MAIN_THREAD.call(py, ())?.is_truthy()?;
             KNOWN.set(Some((epoch, is_main)));
             Ok(is_main)
         }

@@ -49,8 +49,9 @@ def test_an_uncaught_exception_frees_locks_too(start, admin, path, by, status):
     assert admin.queue(path) == []
 
 
-def test_a_stuck_callback_does_not_keep_the_process_alive(start):
-    assert start("exits.py", "stuck_callback").finish() == ""
+@pytest.mark.parametrize("scenario", ["stuck_callback", "daemon_in_a_callback"])
+def test_a_callback_that_never_ends_neither_hangs_nor_crashes_the_exit(start, scenario):
+    assert start("exits.py", scenario).finish() == ""
 
 
 def test_200_exits_with_waits_and_callbacks_in_flight(start, admin, path):

@@ -148,4 +148,24 @@ def stuck_callback():
     running.wait()
 
 
+def daemon_in_a_callback():
+    class SlowToGo:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.1)
+
+    def callback():
+        running.set()
+        while True:
+            time.sleep(0.001)
+
+    client, running = connect(), threading.Event()
+    lock = client.mutex(PATH)
+    lock.acquire()
+    client.close()
+    # On a lost lock the callback is called from inside the extension, and finalization finds it there.
+    threading.Thread(target=lock.guard.on_lost, args=[callback], daemon=True).start()
+    running.wait()
+    sys.slow_to_go = SlowToGo()
+
+
 globals()[sys.argv[1]]()

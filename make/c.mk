@@ -41,7 +41,7 @@ install: cargo-bindings ## Install the C library and the command in PREFIX (defa
 
 lint-c:
 	$(GENERATE) header build/c/zklock.h
-	@diff -u include/zklock.h build/c/zklock.h || { echo 'The header is out of date: run `make header`.'; exit 1; }
+	@diff -u include/zklock.h build/c/zklock.h || { echo 'Out of date: run `make header`.'; exit 1; }
 	$(CC) -std=c99 $(STRICT) -Wstrict-prototypes -fsyntax-only include/zklock.h
 	$(CXX) -std=c++11 $(STRICT) -fsyntax-only -x c++ include/zklock.h
 

@@ -57,10 +57,8 @@ lint-ruby:
 test-ruby: $(RUBY_LIB)
 	$(WITH_SERVER) sh -c '$(RUBY) tests/ruby/test_ruby.rb && $(RUBY) examples/ruby/lock.rb'
 
-RUN_KOTLIN := java @tests/harness/light.jvmflags -cp "$(KOTLIN_RUNTIME):build/kotlin/*"
-
-test-kotlin: build/kotlin/programs.jar
-	$(WITH_SERVER) sh -c '$(RUN_KOTLIN) LockKt && $(RUN_KOTLIN) checks.ChecksKt'
+test-kotlin: build/kotlin/programs.jar $(VENV)
+	$(PYTEST) tests/kotlin
 
 test-install-ruby: build/zklock.gem $(VENV)
 	$(PYTEST) tests/install/test_ruby.py

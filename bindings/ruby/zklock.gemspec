@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# `make build-uniffi` reads this in build/ruby, where the generated code and the library have joined lib/.
+# `make build-ruby` reads this in build/ruby, where the generated code and the library have joined lib/.
 require_relative "lib/zklock"
 
 Gem::Specification.new do |gem|

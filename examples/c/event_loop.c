@@ -33,7 +33,7 @@ int main(void) {
         /* The timeout stands for the holder's work. */
         int ready = poll(events, JOBS + 1, guard ? WORK_MS : -1);
         if (ready < 0) err(1, "poll");
-        if (guard) check(zklock_guard_loss(guard, &message));
+        if (loss->revents) check(zklock_guard_loss(guard, &message));
         if (ready == 0) {
             check(zklock_guard_release_nowait(guard, &message));
             loss->fd = -1;
@@ -41,11 +41,14 @@ int main(void) {
             guard = NULL;
             finished++;
         }
-        for (int job = 0; job < JOBS && !guard; job++) {
+        for (int job = 0; job < JOBS; job++) {
             if (!events[job].revents) continue;
-            zklock_code code = zklock_pending_take(pending[job], &guard, &message);
+            zklock_guard *granted;
+            zklock_code code = zklock_pending_take(pending[job], &granted, &message);
             if (code == ZKLOCK_NOT_READY) continue;
             check(code);
+            if (guard) check(zklock_guard_loss(guard, &message));
+            guard = granted;
             events[job].fd = -1;
             zklock_pending_free(pending[job]);
             check(zklock_guard_loss_fd(guard, &loss->fd, &message));

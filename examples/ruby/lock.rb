@@ -2,7 +2,7 @@
 
 # Five threads share a client and add to a counter that only the lock protects.
 #
-#   make build-uniffi && ruby -Ibuild/ruby/lib examples/ruby/lock.rb
+#   make build-ruby && ruby -Ibuild/ruby/lib examples/ruby/lock.rb
 require "zklock"
 
 counter = 0

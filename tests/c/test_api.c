@@ -23,7 +23,7 @@ static zklock_mutex *mutex;
 
 static void check(bool holds, const char *condition, int line) {
     if (holds) return;
-    fprintf(stderr, "%s:%d: failed: %s\nmessage: %s\n", __FILE__, line, condition, message ? message : "none");
+    fprintf(stderr, "%s:%d: failed: %s (%s)\n", __FILE__, line, condition, message ? message : "no message");
     exit(1);
 }
 
@@ -168,7 +168,7 @@ static void *try_and_time_out(void *unused) {
     bool acquired;
     OK(zklock_mutex_try_acquire(mutex, &acquired, &guard, &message));
     CHECK(!acquired && !guard);
-    FAILS(zklock_mutex_acquire_timeout(mutex, 20, &guard, &message), ZKLOCK_TIMEOUT, zklock_mutex_path(mutex));
+    FAILS(zklock_mutex_acquire_timeout(mutex, 20, &guard, &message), ZKLOCK_TIMEOUT, "/test-c");
     return unused;
 }
 

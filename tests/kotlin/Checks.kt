@@ -12,13 +12,14 @@ import kotlin.time.TimeSource
 import zklock.kotlin.Client
 import zklock.kotlin.Credentials
 import zklock.kotlin.ErrorKind
+import zklock.kotlin.Guard
 import zklock.kotlin.Mutex
 import zklock.kotlin.Owner
 import zklock.kotlin.ZkLockException
 
 private fun fails(kind: ErrorKind, mention: String, body: () -> Any?) {
     val error = runCatching(body).exceptionOrNull()
-    check(error is ZkLockException && error.kind == kind && mention in error.message!!) { "not $kind: $error" }
+    check(error is ZkLockException && error.kind == kind && mention in error.message!!) { "got $error" }
 }
 
 private fun Mutex.waitForQueue(length: Int) {
@@ -43,7 +44,7 @@ private fun reentersAndReleasesByOwner(lock: Mutex) {
 private fun cancelAndInterruptLeaveNoNode(lock: Mutex) = lock.withLock(owner = Owner()) {
     val pending = lock.startAcquire()
     val outcome = CompletableFuture<Throwable?>()
-    val waiter = thread(isDaemon = true) { outcome.complete(runCatching { lock.acquire() }.exceptionOrNull()) }
+    val waiter = thread(isDaemon = true) { outcome.complete(runCatching(lock::acquire).exceptionOrNull()) }
     lock.waitForQueue(3)
     thread { pending.cancel() }
     waiter.interrupt()
@@ -58,7 +59,7 @@ private fun anInterruptedThreadStillReleases(lock: Mutex) {
 }
 
 private fun aLossIsSignalledAndReported(lock: Mutex) {
-    val doomed = Client(sessionTimeout = 9.seconds, digest = Credentials("a", "b"), acl = listOf("world:anyone:cdrwa"))
+    val doomed = Client(sessionTimeout = 9.seconds)
     fails(ErrorKind.LOCK_LOST, lock.path) {
         doomed.mutex(lock.path).withLock { guard ->
             val later = CompletableFuture<Thread>()
@@ -81,7 +82,23 @@ private fun badInputIsRefused(client: Client) {
     fails(ErrorKind.INVALID_ARGUMENT, "missing.pem") { Client(tlsCa = Path("missing.pem")) }
 }
 
-fun main() = Client().use { client ->
+/** The server turns away anyone who has neither credentials nor a certificate. */
+private fun credentialsAndTlsReachTheServer() {
+    val (hosts, tlsHosts) = listOf("STRICT_HOSTS", "TLS_HOSTS").map(System::getenv)
+    val (ca, cert, key) = listOf("TLS_CA", "TLS_CERT", "TLS_KEY").map { Path(System.getenv(it)) }
+    val login = Credentials(System.getenv("SASL_USER"), System.getenv("SASL_PASSWORD"))
+    val open = listOf("world:anyone:cdrwa")
+    fails(ErrorKind.DENIED, hosts) { Client(hosts) }
+    val clients = listOf(
+        Client(hosts, digest = login, acl = open),
+        Client(hosts, sasl = login, acl = open),
+        Client(tlsHosts, tlsCa = ca, tlsIdentity = cert to key, acl = open),
+    )
+    for (client in clients) client.use { check(it.mutex("/test-kotlin").withLock(action = Guard::isHeld)) }
+}
+
+fun main() {
+    val client = Client()
     val checks = listOf(
         ::reentersAndReleasesByOwner,
         ::cancelAndInterruptLeaveNoNode,
@@ -95,5 +112,7 @@ fun main() = Client().use { client ->
         println("ok ${check.name}")
     }
     badInputIsRefused(client)
-    println("ok badInputIsRefused")
+    credentialsAndTlsReachTheServer()
+    val kept = client.mutex(System.getenv("HELD_AT_EXIT")).acquire()
+    Runtime.getRuntime().addShutdownHook(thread(start = false) { println("held in a hook: ${kept.isHeld}") })
 }

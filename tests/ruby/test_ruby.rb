@@ -134,18 +134,23 @@ class RubyTest < Minitest::Test
   def test_ctrl_c_leaves_no_node_while_the_process_lives_on
     held_by_another do
       # A job in the background of a shell script starts with SIGINT ignored.
-      source = "trap(:INT, 'DEFAULT'); begin; lock.acquire; rescue Interrupt; puts 'interrupted'; $stdin.read; end"
+      source = "trap(:INT, 'DEFAULT'); begin; lock.acquire; rescue Interrupt; puts 'stopped'; STDIN.read; end"
       script(source) do |_, out, child|
         wait_for_queue(2)
         Process.kill(:INT, child.pid)
-        assert_equal "interrupted\n", Timeout.timeout(PATIENCE) { out.gets }
+        assert_equal "stopped\n", Timeout.timeout(PATIENCE) { out.gets }
         wait_for_queue(1)
       end
     end
   end
 
   def test_exit_ends_waiters_and_frees_held_locks_after_at_exit_blocks
-    source = "guard = lock.acquire.on_lost {}; Thread.new { lock.acquire }; at_exit { p guard.held? }; $stdin.read"
+    source = <<~RUBY
+      guard = lock.acquire.on_lost {}
+      Thread.new { lock.acquire }
+      at_exit { p guard.held? }
+      STDIN.read
+    RUBY
     script(source) do |input, out, child|
       wait_for_queue(2)
       input.close

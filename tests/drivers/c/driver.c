@@ -80,8 +80,10 @@ static const char *option(char **options, const char *key) {
 static zklock_code connect_client(char **args, char **message) {
     zklock_options *options = zklock_options_new();
     const char *value;
-    if ((value = option(args, "session_timeout_ms"))) zklock_options_set_session_timeout(options, atoll(value));
-    if ((value = option(args, "connect_timeout_ms"))) zklock_options_set_connect_timeout(options, atoll(value));
+    if ((value = option(args, "session_timeout_ms")))
+        zklock_options_set_session_timeout(options, atoll(value));
+    if ((value = option(args, "connect_timeout_ms")))
+        zklock_options_set_connect_timeout(options, atoll(value));
     if ((value = option(args, "retry_base_ms")))
         zklock_options_set_retry(options, atoll(value), (uint32_t)atoll(option(args, "max_retries")));
     if ((value = option(args, "digest_user")))
@@ -94,7 +96,8 @@ static zklock_code connect_client(char **args, char **message) {
     if ((value = option(args, "kazoo_compat"))) zklock_options_set_kazoo_compat(options, IS(value, "true"));
     for (char **each = args; *each; each++)
         if ((value = value_of(*each, "acl"))) zklock_options_add_acl(options, value);
-    zklock_code code = zklock_client_connect(option(args, "hosts"), options, &object(args[0])->client, message);
+    zklock_client **client = &object(args[0])->client;
+    zklock_code code = zklock_client_connect(option(args, "hosts"), options, client, message);
     zklock_options_free(options);
     return code;
 }
@@ -150,7 +153,8 @@ static zklock_code perform(const char *verb, char **args, FILE *reply, char **me
     if (IS(verb, "contenders")) return list_contenders(target->mutex, reply, message);
     if (IS(verb, "try")) {
         bool acquired;
-        zklock_code code = zklock_mutex_try_acquire(object(args[1])->mutex, &acquired, &target->guard, message);
+        zklock_mutex *mutex = object(args[1])->mutex;
+        zklock_code code = zklock_mutex_try_acquire(mutex, &acquired, &target->guard, message);
         return code ? code : put_bool(reply, acquired);
     }
     if (IS(verb, "wait_lost") || IS(verb, "wait_revoke")) {

@@ -11,7 +11,8 @@ module ZkLock
 
     # @api private
     def start(mutex, timeout)
-      Native.translate { mutex.acquire(@call, @owner.id, Native.seconds("timeout", timeout) || Float::INFINITY) }
+      seconds = Native.seconds("timeout", timeout) || Float::INFINITY
+      Native.translate { mutex.acquire(@call, @owner.id, seconds) }
       self
     end
 

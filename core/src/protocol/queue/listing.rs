@@ -87,8 +87,14 @@ impl Queue {
         let missing: Vec<_> = self.line.values().copied().filter(|id| !is_whole(id)).collect();
         let peer_count = census.peers.len();
         let newest = self.line.last_key_value().map(|(&number, id)| (self.contenders[id].attempt, number));
-        self.view.replace(census.peers, newest);
+        self.view.replace(census.peers, newest, self.line.len());
         self.turn_away_late_comers(unchecked, world);
+        if let Some((&number, &id)) = self.line.first_key_value()
+            && self.contenders[&id].holds
+            && self.view.ahead_of(number) > Some(0)
+        {
+            self.evict(id, "its path was deleted, and another contender is now ahead", world);
+        }
         for id in missing {
             self.evict(id, NODE_DELETED, world);
         }

@@ -161,6 +161,11 @@ impl Queue {
             Answer::Created(attempt, result) => self.on_created(attempt, result, world),
             Answer::Deleted(attempt, result) => {
                 self.view.own_node_deleted(attempt);
+                // If the path was deleted and made anew, the numbers that followed this node's proved nothing.
+                if matches!(result, Err(Refusal::NoNode)) && !self.line.is_empty() {
+                    self.view.distrust();
+                    self.listing.wanted = true;
+                }
                 self.cleanup.on_deleted(attempt, result, &self.path, world);
             }
             Answer::Listed(result) => self.on_listed(result, world),
@@ -243,6 +248,7 @@ impl Queue {
 
     fn on_read(&mut self, name: String, info: NodeInfo, world: &mut World) {
         let Some(own) = self.in_line(&name, world).and_then(|id| self.contenders.get_mut(&id)) else {
+            self.view.peer_exists(&name);
             // Our own unwanted nodes are about to go, which ends their watches.
             if !self.view.is_watching(&name) && world.namer.recognize(&name).is_none() {
                 world.send(&self.path, Op::Unwatch { name });

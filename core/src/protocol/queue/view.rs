@@ -11,6 +11,9 @@ use crate::protocol::{Op, Path};
 /// release wakes at most two waiters (P2).
 const WATCHED_AHEAD: usize = 2;
 
+/// About how many names in a listing cost as much as one read. The simulation's queues are short.
+const NAMES_PER_READ: usize = if cfg!(test) { 2 } else { 100 };
+
 pub(super) struct Peer {
     pub number: i64,
     pub name: String,
@@ -28,6 +31,9 @@ pub(super) struct View {
     watched: Vec<String>,
     /// A watched peer went. It most likely held the lock, so those before it are gone too.
     peer_went: bool,
+    /// Peers that are being read, to learn that without listing a long queue.
+    probed: Vec<String>,
+    listing_length: usize,
 }
 
 impl View {
@@ -37,7 +43,8 @@ impl View {
             .then(|| self.peers.partition_point(|peer| peer.number < number))
     }
 
-    pub fn replace(&mut self, mut peers: Vec<Peer>, newest_own: Option<(Attempt, i64)>) {
+    pub fn replace(&mut self, mut peers: Vec<Peer>, newest_own: Option<(Attempt, i64)>, own: usize) {
+        self.listing_length = peers.len() + own;
         self.complete_through = newest_own.map(|(_, number)| number);
         peers.retain(|peer| Some(peer.number) < self.complete_through);
         peers.sort_unstable_by_key(|peer| peer.number);
@@ -61,12 +68,16 @@ impl View {
     }
 
     pub fn peer_gone(&mut self, name: &str) {
+        self.peer_went |= self.is_watching(name);
         if self.stop_watching(name)
             && let Some(index) = self.peers.iter().position(|peer| peer.name == name)
         {
             self.peers.remove(index);
-            self.peer_went = true;
         }
+    }
+
+    pub fn peer_exists(&mut self, name: &str) {
+        self.probed.retain(|probed| probed != name);
     }
 
     /// Nothing is granted until a new listing has come.
@@ -79,9 +90,10 @@ impl View {
         *self = Self::default();
     }
 
-    /// Whether one listing would tell more than the next watches.
+    /// Whether to list in order to learn who is still ahead of our `first` node.
     pub fn is_stale(&self, first: Option<i64>) -> bool {
-        self.peer_went && first.and_then(|first| self.ahead_of(first)) > Some(WATCHED_AHEAD)
+        let ahead = first.and_then(|first| self.ahead_of(first)).unwrap_or(0);
+        self.peer_went && ahead > WATCHED_AHEAD && ahead * NAMES_PER_READ > self.listing_length
     }
 
     /// Watches the peers just ahead of our `first` node, and no others.
@@ -89,8 +101,15 @@ impl View {
         if self.is_stale(first) {
             return;
         }
-        self.peer_went = false;
         let ahead = first.and_then(|first| self.ahead_of(first)).unwrap_or(0);
+        if std::mem::take(&mut self.peer_went) && ahead > WATCHED_AHEAD {
+            for Peer { name, .. } in self.peers.range(..ahead) {
+                if !self.watched.contains(name) && !self.probed.contains(name) {
+                    self.probed.push(name.clone());
+                    world.send(path, Op::Watch { name: name.clone() });
+                }
+            }
+        }
         let nearest = || self.peers.range(ahead.saturating_sub(WATCHED_AHEAD)..ahead).map(|peer| &peer.name);
         for name in self.watched.extract_if(.., |watched| nearest().all(|name| name != watched)) {
             world.send(path, Op::Unwatch { name });
@@ -98,14 +117,17 @@ impl View {
         for name in nearest() {
             if !self.watched.contains(name) {
                 self.watched.push(name.clone());
-                world.send(path, Op::Watch { name: name.clone() });
+                if self.probed.extract_if(.., |probed| probed == name).count() == 0 {
+                    world.send(path, Op::Watch { name: name.clone() });
+                }
             }
         }
     }
 
-    /// Notes that the server has no watch on `name` any more. True if we wanted one.
+    /// Notes that the server has no watch on `name` any more. True if we had asked for one.
     pub fn stop_watching(&mut self, name: &str) -> bool {
-        self.watched.extract_if(.., |watched| watched == name).count() > 0
+        let remove = |names: &mut Vec<String>| names.extract_if(.., |other| other == name).count();
+        remove(&mut self.watched) + remove(&mut self.probed) > 0
     }
 
     pub fn is_watching(&self, name: &str) -> bool {

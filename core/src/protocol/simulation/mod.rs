@@ -23,13 +23,12 @@ fn any_span(random: &mut Rng) -> Duration {
     (TIMEOUT * 2 / [u32::MAX, 4000, 400, 20, 4, 1][random.usize(..6)]).mul_f64(random.f64())
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Faults {
-    None,
+#[derive(Clone, Copy)]
+struct Faults {
     /// Stalls, cuts and pauses.
-    Network,
-    /// Those, and deletions by hand, which P1 excepts.
-    Vandal,
+    network: bool,
+    /// Deletions by hand, which P1 excepts.
+    deletions: bool,
 }
 
 struct Run {
@@ -39,6 +38,7 @@ struct Run {
     processes: Vec<Process>,
     faults: Faults,
     last_token: i64,
+    last_deletion: Option<Time>,
 }
 
 impl Run {
@@ -48,8 +48,8 @@ impl Run {
         if random.u8(..8) == 0 {
             (leader.counter, leader.parent_had_child) = (Some(COUNTER_LIMIT - random.i64(0..10)), true);
         }
-        let processes = (0..random.usize(1..5)).map(|_| Process::new(&path, now, &mut random)).collect();
-        Self { random, now, leader, processes, faults, last_token: 0 }
+        let processes = (0..random.usize(1..7)).map(|_| Process::new(&path, now, &mut random)).collect();
+        Self { random, now, leader, processes, faults, last_token: 0, last_deletion: None }
     }
 
     fn play(&mut self, total: &mut Seen) {
@@ -93,7 +93,7 @@ impl Run {
                 let before = total.grants.len();
                 process.run(&mut self.leader, now, &mut self.random, total);
                 for &token in &total.grants[before..] {
-                    assert!(self.faults == Faults::Vandal || token > self.last_token, "P2, P4: out of order");
+                    assert!(self.faults.deletions || token > self.last_token, "P2, P4: out of order");
                     self.last_token = token;
                 }
             }
@@ -104,13 +104,16 @@ impl Run {
         for link in self.processes.iter_mut().flat_map(|process| &mut process.link) {
             link.replicate(&self.leader, now, &mut self.random);
         }
-        if self.faults != Faults::Vandal {
-            self.check_holders();
-        }
+        self.check_holders();
     }
 
     /// Paused processes are asked too: a thread may wake at any moment.
     fn check_holders(&self) {
+        // P5 gives a connected holder a second to learn of a deletion.
+        if self.last_deletion.is_some_and(|at| self.faults.network || self.now < at + Duration::from_secs(1))
+        {
+            return;
+        }
         let tickets =
             self.processes.iter().flat_map(|process| &process.callers).flat_map(|caller| &caller.ticket);
         let mut holders = tickets.filter(|ticket| ticket.is_held(self.now));
@@ -128,7 +131,12 @@ impl Run {
         let index = random.usize(..self.processes.len());
         let (process, until) = (&mut self.processes[index], now + any_span(random));
         match (self.faults, random.u8(..10), &mut process.link) {
-            (Faults::None, ..) => {}
+            (Faults { deletions: true, .. }, kind @ (5 | 6), _) => {
+                Rc::make_mut(&mut self.leader.tree).retain(|_, _| kind == 5 && random.u8(..3) > 0);
+                self.leader.reap();
+                self.last_deletion = Some(now);
+            }
+            (Faults { network: false, .. }, ..) => {}
             (_, 0, _) => process.paused_until = until,
             (_, 1 | 2, _) if process.paused_until <= now => {
                 process.unreachable_until = until;
@@ -139,13 +147,6 @@ impl Run {
                 link.stall(3, now + (TIMEOUT / 3).mul_f64(random.f64()));
                 link.cut_up_after_next_write = true;
                 process.unreachable_until = now + TIMEOUT * 2;
-            }
-            (Faults::Vandal, 5, _) => {
-                Rc::make_mut(&mut self.leader.tree).retain(|_, _| random.u8(..3) > 0);
-            }
-            (Faults::Vandal, 6, _) => {
-                Rc::make_mut(&mut self.leader.tree).clear();
-                self.leader.reap();
             }
             (_, _, Some(link)) => link.stall(random.u8(..4), until),
             _ => {}
@@ -166,18 +167,23 @@ fn explore(faults: Faults) -> Seen {
 
 #[test]
 fn without_faults_nothing_is_lost_or_unavailable() {
-    let seen = explore(Faults::None);
+    let seen = explore(Faults { network: false, deletions: false });
     assert_eq!(seen.losses, 0);
     assert!(!seen.failures.contains(&ErrorKind::Unavailable));
 }
 
 #[test]
 fn stalls_cuts_and_pauses_break_no_promise() {
-    let seen = explore(Faults::Network);
+    let seen = explore(Faults { network: true, deletions: false });
     assert!(seen.losses > 0 && seen.failures.contains(&ErrorKind::Unavailable));
 }
 
 #[test]
-fn after_deletions_by_hand_every_waiter_finishes_and_nothing_is_left() {
-    assert!(explore(Faults::Vandal).losses > 0);
+fn a_second_after_a_deletion_by_hand_there_is_one_holder_again() {
+    assert!(explore(Faults { network: false, deletions: true }).losses > 0);
+}
+
+#[test]
+fn under_every_fault_at_once_every_waiter_finishes_and_nothing_is_left() {
+    assert!(explore(Faults { network: true, deletions: true }).losses > 0);
 }

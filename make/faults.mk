@@ -13,9 +13,9 @@ build/faults/Snapshot.class: tests/faults/Snapshot.java | $(CURATOR_JARS)
 lint-faults: $(VENV)
 	$(MYPY) -m faults.soak
 
-# The cases mostly wait for sessions to end. Those of one file share their servers.
+# The cases mostly wait for sessions to end, so each file gets a process, and servers, of its own.
 test-faults: rust-driver fault-worker build/faults/Snapshot.class $(VENV)
-	$(PYTEST) -n 5 --dist loadfile --no-loadscope-reorder tests/faults
+	$(PYTEST) -n 9 --dist loadfile tests/faults
 
 soak: packages fault-worker $(VENV) ## Check ten minutes of locking under faults (SOAK='--seconds 60 --seed 1')
 	PYTHONPATH=tests $(VENV_PYTHON) -m faults.soak $(SOAK)

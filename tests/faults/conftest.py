@@ -29,7 +29,7 @@ def start_worker():
 
         def start_worker(*arguments, **options):
             worker = stack.enter_context(closing(Worker(*arguments, **options)))
-            worker.wait(lambda: worker.is_connected, "a connection")
+            worker.wait_until_connected()
             return worker
 
         yield start_worker

@@ -22,9 +22,9 @@ T = TypeVar("T")
 
 SESSION_MS = 2000
 WORKERS = 4
-BUSY_PATHS = {f"/storm/busy-{number}": 1 for number in range(3)}
-SLOW_PATHS = {f"/storm/slow-{number}": 4 * SESSION_MS for number in range(6)}
-"""The longest hold on each. Only a hold that outlasts a session puts the lease to the test."""
+BUSY_PATHS = [f"/storm/busy-{number}" for number in range(4)]
+HOME_PATHS = [f"/storm/home-{number}" for number in range(2 * WORKERS)]
+"""One worker holds each for several sessions while the others wait, which puts its lease to the test."""
 
 
 @dataclass
@@ -49,10 +49,10 @@ class Report:
 class Site:
     """A worker, and its proxies to the three servers."""
 
-    def __init__(self, ensemble: Ensemble, resources: ExitStack, seed: int, *, kazoo_compat: bool) -> None:
+    def __init__(self, number: int, seed: int, ensemble: Ensemble, resources: ExitStack) -> None:
         self.proxies = [resources.enter_context(Proxy(server.port)) for server in ensemble.servers]
         self.lives: list[Worker] = []
-        self._resources, self._seeds, self._kazoo_compat = resources, random.Random(seed), kazoo_compat
+        self._number, self._seeds, self._resources = number, random.Random(seed), resources
         self._start()
 
     @property
@@ -84,10 +84,11 @@ class Site:
 
     def _start(self) -> None:
         hosts = ",".join(proxy.hosts for proxy in self.proxies)
-        worker = Worker(hosts, SESSION_MS, seed=self._seeds.getrandbits(64), kazoo_compat=self._kazoo_compat)
+        worker = Worker(hosts, SESSION_MS, seed=self._seeds.getrandbits(64), kazoo_compat=self._number == 0)
         self.lives.append(self._resources.enter_context(closing(worker)))
-        for path, longest_hold_ms in [*BUSY_PATHS.items(), *BUSY_PATHS.items(), *SLOW_PATHS.items()]:
-            worker.churn(path, longest_hold_ms)
+        homes = HOME_PATHS[self._number :: WORKERS]
+        for path in [*BUSY_PATHS, *BUSY_PATHS, *HOME_PATHS]:
+            worker.churn(path, longest_hold_ms=6 * SESSION_MS if path in homes else 1)
 
 
 def _refuse(proxy: Proxy) -> None:
@@ -128,9 +129,7 @@ def run(seconds: float, seed: int) -> Report:
     """Inject faults for so long, let the workers finish, and check. The seed fixes all but the timing."""
     chance = random.Random(seed)
     with three_servers({"syncLimit": 12}) as ensemble, ExitStack() as resources:
-        sites = [
-            Site(ensemble, resources, chance.getrandbits(64), kazoo_compat=n == 0) for n in range(WORKERS)
-        ]
+        sites = [Site(number, chance.getrandbits(64), ensemble, resources) for number in range(WORKERS)]
         faults = Counter(_inject(ensemble, sites, chance, time.monotonic() + seconds))
         for site in sites:
             site.worker.finish()
@@ -145,9 +144,7 @@ def run(seconds: float, seed: int) -> Report:
 
 def _inject(ensemble: Ensemble, sites: Sequence[Site], chance: random.Random, end: float) -> Iterator[str]:
     client_faults, server_faults = _deal(list(CLIENT_FAULTS), chance), _deal(list(SERVER_FAULTS), chance)
-    for with_server, outlasts_session in zip(
-        _deal([True, False], chance), _deal([True, False], chance), strict=True
-    ):
+    for with_server in _deal([True, False], chance):
         time.sleep(chance.uniform(0.5, 1.5))
         if time.monotonic() > end:
             return
@@ -156,6 +153,7 @@ def _inject(ensemble: Ensemble, sites: Sequence[Site], chance: random.Random, en
             SERVER_FAULTS[name](ensemble)
         yield (name := next(client_faults))
         CLIENT_FAULTS[name](site := chance.choice(sites))
+        outlasts_session = name in ("cut", "pause") or chance.random() < 0.25
         sessions = chance.uniform(1.2, 1.6) if outlasts_session else chance.uniform(0.05, 0.8)
         time.sleep(sessions * SESSION_MS / 1000)
         site.restore()
@@ -180,7 +178,7 @@ def _leftovers(ensemble: Ensemble) -> list[str]:
     with Admin(ensemble.hosts) as admin:
 
         def leftovers() -> list[str]:
-            nodes = [node for path in [*BUSY_PATHS, *SLOW_PATHS] for node in admin.queue(path)]
+            nodes = [node for path in [*BUSY_PATHS, *HOME_PATHS] for node in admin.queue(path)]
             watches = [server.ask("wchp") for server in ensemble.servers if server.watch_count()]
             return [
                 *(f"P6: a node is left: {n}" for n in nodes),

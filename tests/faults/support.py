@@ -10,13 +10,14 @@ from harness import Ensemble, Server, Settings, wait_until
 from harness.admin import Admin
 
 from .history import Call, check_holds
-from .worker import Worker
+from .worker import LONG_SESSION_MS, Worker
 
 A_MOMENT = 0.1
 """Seconds for which to watch that something does not happen."""
 
 QUICK = Settings(
     tick_ms=250,
+    max_session_ms=LONG_SESSION_MS,
     properties={
         "znode.container.checkIntervalMs": 100,
         "znode.container.maxPerMinute": 1_000_000,

@@ -78,10 +78,12 @@ def test_a_killed_holder_is_succeeded(victim, held, successor, waiting, admin, p
 
 
 def test_a_lapse_is_final_and_the_surviving_node_stays_until_the_release(
-    proxy, victim, held, successor, waiting, admin, path
+    proxy, start_worker, successor, admin, path
 ):
     """P5. The server still hears the holder, who hears nothing back."""
-    [node, _] = admin.queue(path)
+    victim = start_worker(proxy.hosts, 2 * SHORT_SESSION_MS)
+    held, waiting = victim.hold(path), successor.ask(path)
+    node, _ = admin.wait_for_queue(path, 2)
     proxy.drop(Direction.DOWN)
     victim.lost(held)
     proxy.heal()
@@ -95,13 +97,19 @@ def test_a_lapse_is_final_and_the_surviving_node_stays_until_the_release(
     assert_in_turn(held, successor.granted(waiting))
 
 
-def test_a_paused_waiter_takes_no_grant_from_an_old_event(server, proxy, victim, successor, admin, path):
+@pytest.mark.parametrize("paused", ["process", "io-thread"])
+def test_a_paused_waiter_takes_no_grant_from_an_old_event(
+    paused, server, proxy, victim, successor, admin, path
+):
     """P1, P2 and P8: the deletion that would have been its grant sits in its socket as its session ends."""
     first = successor.hold(path)
     stale = victim.ask(path)
     ahead, _ = admin.wait_for_queue(path, 2)
     wait_for_watches(server, 3)
-    victim.process.pause()
+    if paused == "process":
+        victim.process.pause()
+    else:
+        victim.starve(f"{path}-bait")
     successor.release(first)
     wait_until(lambda: any(event.path == ahead for event in proxy.events()), "the deletion event")
     second = successor.ask(path)
@@ -111,6 +119,7 @@ def test_a_paused_waiter_takes_no_grant_from_an_old_event(server, proxy, victim,
 
     connections = proxy.accepted
     victim.process.resume()
+    victim.feed()
     wait_until(lambda: proxy.accepted > connections, "the waiter to have read its socket")
     victim.read()
     assert stale.token is None

@@ -41,7 +41,7 @@ def test_a_release_during_an_outage_returns_and_is_made_good(how, server, proxy,
     assert not waiting.done()
 
     proxy.heal()
-    waiting.result(LONG_SESSION_MS / 2000).release()
+    waiting.result().release()
     wait_for_nothing_left(server, admin, path)
 
 
@@ -52,7 +52,7 @@ def test_a_deadline_holds_during_an_outage(how, proxy, client, admin, path):
     proxy.trap(Fault.STALL_REPLY, lambda request: request.has("create", path), then=lambda: cut(proxy, how))
     with fails("Unavailable", path):
         client.mutex(path).start_acquire(timeout_ms=1000).result(SOON)
-    assert len(admin.queue(path)) == 1
+    admin.wait_for_queue(path, 1)
     proxy.reset()
     proxy.heal()
     admin.wait_for_queue(path, 0)
@@ -126,7 +126,7 @@ def test_close_ends_every_hold_and_wait(link, server, proxy, client, peer, admin
     if link == "down":
         assert not successor.done(within=A_MOMENT)
         return
-    successor.result(LONG_SESSION_MS / 2000).release()
+    successor.result().release()
     admin.wait_for_queue(theirs, 1)
     their_guard.release()
     wait_for_nothing_left(server, admin, ours)

@@ -16,8 +16,8 @@ from .history import Call, note
 
 SHORT_SESSION_MS = 3000
 """For a client whose session is meant to end."""
-LONG_SESSION_MS = 60_000
-"""For a client that has to keep its locks, however loaded the machine is."""
+LONG_SESSION_MS = 120_000
+"""For a client that has to keep its locks however loaded the machine is. It outlasts any wait."""
 
 _PROGRAM = ROOT / "target/release/zklock-fault-worker"
 _numbers = itertools.count(1)
@@ -30,7 +30,7 @@ class Worker:
         self, hosts: str, session_ms: int = LONG_SESSION_MS, *, seed: int = 0, kazoo_compat: bool = False
     ) -> None:
         self.calls: dict[str, Call] = {}
-        self.is_connected = self._has_finished = False
+        self._news: set[str] = set()
         self._unread = ""
         self._resources = ExitStack()
         own = self._resources.enter_context
@@ -47,6 +47,7 @@ class Worker:
 
     def kill(self) -> None:
         """End the process as a crash would, which excuses its open calls."""
+        self._expect_running()
         self.process.stop()
         for call in self.read():
             call.outcome = call.outcome or "Killed"
@@ -55,10 +56,8 @@ class Worker:
         """Take in what the worker has written, and return all its calls."""
         *lines, self._unread = (self._unread + self._output.read()).split("\n")
         for line in lines:
-            if line == "connected":
-                self.is_connected = True
-            elif line == "finished":
-                self._has_finished = True
+            if line in ("connected", "starved", "finished"):
+                self._news.add(line)
             else:
                 note(self.calls, line)
         return list(self.calls.values())
@@ -67,12 +66,15 @@ class Worker:
         """Wait until what the worker has written makes `condition` true."""
 
         def holds() -> object:
-            if self.process.poll() is not None:
-                raise ChildProcessError(f"the worker ended with {self.process.returncode} before {what}")
+            self._expect_running()
             self.read()
             return condition()
 
         wait_until(holds, what, timeout)
+
+    def wait_until_connected(self) -> None:
+        """Wait until the client has its first session."""
+        self.wait(lambda: "connected" in self._news, "a connection")
 
     def ask(self, path: str, *, look_every_ms: int = 2) -> Call:
         """Begin to acquire. Once granted, the worker keeps asking `is_held`, until `start_release`."""
@@ -113,8 +115,9 @@ class Worker:
         return self._start("cancel_at_grant", path)
 
     def starve(self, free_path: str) -> None:
-        """Keep zklock's I/O thread from running until `feed`, from the moment that it grants this lock."""
+        """Keep zklock's I/O thread from running until `feed`. It is caught as it grants this lock."""
         self._send("starve", free_path)
+        self.wait(lambda: "starved" in self._news, "the I/O thread to be caught")
 
     def feed(self) -> None:
         """Let the I/O thread run again."""
@@ -130,7 +133,11 @@ class Worker:
 
     def wait_until_finished(self) -> None:
         """Wait for the end of what `finish` began."""
-        self.wait(lambda: self._has_finished, "every waiter to finish")
+        self.wait(lambda: "finished" in self._news, "every waiter to finish")
+
+    def _expect_running(self) -> None:
+        if self.process.poll() is not None:
+            raise ChildProcessError(f"the worker has ended with status {self.process.returncode}")
 
     def _start(self, command: str, path: str, *more: object) -> Call:
         call = Call(f"call{next(_numbers)}", path)

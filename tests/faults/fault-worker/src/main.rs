@@ -21,6 +21,11 @@ use crate::record::Call;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
+    // A panic in a task or on zklock's thread must not pass unseen.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("{panic}");
+        std::process::abort();
+    }));
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [hosts, session_ms, seed, kazoo_compat] = &arguments[..] else {
         return Err("expected HOSTS SESSION_MS SEED KAZOO_COMPAT".into());

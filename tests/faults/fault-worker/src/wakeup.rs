@@ -45,6 +45,7 @@ pub fn starve_io_thread(free_lock: Mutex) -> mpsc::Sender<()> {
     let fed = std::sync::Mutex::new(fed);
     tokio::spawn(async move {
         let _acquire = start_acquire(&free_lock, move || {
+            println!("starved");
             let _ = fed.lock().expect("nothing panics with it").recv();
         });
         std::future::pending::<()>().await;

@@ -1,0 +1,66 @@
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.curator.framework.CuratorFramework;
+import org.apache.curator.framework.CuratorFrameworkFactory;
+import org.apache.curator.framework.recipes.locks.InterProcessMutex;
+import org.apache.curator.retry.ExponentialBackoffRetry;
+
+/**
+ * Stock Curator, with a mutex object for each thread. With the argument {@code shared} a client's threads
+ * share one, and with {@code once HOSTS PATH} the process locks once and exits.
+ */
+final class CuratorWorker extends Worker<CuratorFramework> {
+    private final boolean shared;
+    private final Map<CuratorFramework, Map<String, InterProcessMutex>> mutexes = new ConcurrentHashMap<>();
+
+    private CuratorWorker(boolean shared) {
+        this.shared = shared;
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        String mode = arguments.length == 0 ? "" : arguments[0];
+        var worker = new CuratorWorker(mode.equals("shared"));
+        if (mode.equals("once")) {
+            CuratorFramework client = worker.connect(arguments[1]);
+            worker.lock(client, arguments[2]).around(() -> {});
+            worker.close(client);
+        } else {
+            worker.serve();
+        }
+    }
+
+    @Override
+    CuratorFramework connect(String hosts) throws InterruptedException {
+        CuratorFramework client = CuratorFrameworkFactory.builder()
+                .connectString(hosts)
+                .retryPolicy(new ExponentialBackoffRetry(1000, 3))
+                // Tracking costs a request, and could lead the client past the delay relay.
+                .ensembleTracker(false)
+                .build();
+        client.start();
+        client.blockUntilConnected();
+        return client;
+    }
+
+    @Override
+    Lock lock(CuratorFramework client, String path) {
+        InterProcessMutex mutex = shared
+                ? mutexes.computeIfAbsent(client, key -> new ConcurrentHashMap<>())
+                        .computeIfAbsent(path, key -> new InterProcessMutex(client, path))
+                : new InterProcessMutex(client, path);
+        return section -> {
+            mutex.acquire();
+            try {
+                section.run();
+            } finally {
+                mutex.release();
+            }
+        };
+    }
+
+    @Override
+    void close(CuratorFramework client) {
+        mutexes.remove(client);
+        client.close();
+    }
+}

@@ -1,0 +1,1 @@
+"""The benchmark's runner. See bench/README.md."""

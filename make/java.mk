@@ -1,7 +1,6 @@
 # The Java binding: its jar, tests, driver and flash-sale buyer.
 
 BUILD += build-java
-LINT += lint-java
 TEST += test-java
 TEST_INSTALL += test-install-java
 DRIVERS += build/drivers/java/JavaDriver.class
@@ -12,7 +11,7 @@ MAVEN := MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $$MAVEN_OPTS" mvn 
 
 build-java: $(ZKLOCK_JAR)
 
-# Maven leaves the jar untouched if it sees no change.
+# The compiler is the linter, for Javadoc too: see the pom. Maven leaves the jar untouched if it sees no change.
 $(ZKLOCK_JAR): $(LIBZKLOCK) bindings/java/pom.xml $(wildcard bindings/java/src/main/java/zklock/*.java)
 	$(MAVEN) package -Dmaven.test.skip
 	@touch $@
@@ -26,13 +25,6 @@ build/buyers/java/JavaBuyer.class: examples/flash-sale/JavaBuyer.java $(ZKLOCK_J
 .PHONY: install-java
 install-java: $(LIBZKLOCK) ## Install the jar into the local Maven repository
 	$(MAVEN) install -Dmaven.test.skip
-
-# The compiler is the linter, for Javadoc too: see the pom.
-lint-java:
-	@version=$$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml); \
-	for file in bindings/java/pom.xml docs/java.md; do \
-	    grep -qxF "  <version>$$version</version>" $$file || { echo "$$file must have version $$version" >&2; exit 1; }; \
-	done
 
 test-java: $(ZKLOCK_JAR)
 	NEWER_JDK=$$(bindings/java/find-newer-jdk.sh) && export NEWER_JDK && $(WITH_SERVER) env $(MAVEN) test

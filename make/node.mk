@@ -10,7 +10,6 @@ DEMO_PACKAGES += nodejs npm
 
 NODE_MODULES := node_modules/.package-lock.json
 NODE_BIN := node_modules/.bin
-NODE_VERSION_WANTED = $(shell sed -n 's/^version = "\(.*\)"$$/\1/p' Cargo.toml)
 
 $(NODE_MODULES): package-lock.json
 	npm ci --ignore-scripts --include=dev --no-audit --no-fund
@@ -22,14 +21,6 @@ build-node: $(NODE_MODULES)
 lint-node: $(NODE_MODULES)
 	$(NODE_BIN)/biome ci --error-on-warnings
 	$(NODE_BIN)/tsc
-	@for file in package.json package-lock.json; do \
-		test "$$(node --print "require('./$$file').version")" = '$(NODE_VERSION_WANTED)' || \
-		{ echo "The version in $$file is not that of Cargo.toml. Run: make node-version" >&2; exit 1; }; \
-	done
-
-.PHONY: node-version
-node-version: ## Copy the version from Cargo.toml to package.json
-	npm version --no-git-tag-version --allow-same-version --ignore-scripts '$(NODE_VERSION_WANTED)'
 
 test-node: build-node $(VENV)
 	$(WITH_SERVER) node --expose-gc --test --test-timeout=300000 node/test/*.test.mjs

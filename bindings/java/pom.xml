@@ -4,7 +4,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>zklock</groupId>
   <artifactId>zklock</artifactId>
-  <!-- `make lint` fails unless this is the version in the root Cargo.toml. -->
+  <!-- Copied from the root Cargo.toml by `make version`. -->
   <version>0.1.0</version>
 
   <name>zklock</name>

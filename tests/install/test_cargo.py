@@ -13,20 +13,7 @@ pytestmark = pytest.mark.timeout(1800)
 
 REPOSITORY = ROOT.as_uri()
 
-MANIFEST = f"""
-[package]
-name = "zklock-consumer"
-edition = "2024"
-
-[dependencies]
-zklock = {{ git = "{REPOSITORY}" }}
-"""
-
-PATCH = f"""
-[patch.crates-io]
-async-io = {{ git = "{REPOSITORY}" }}
-async-net = {{ git = "{REPOSITORY}" }}
-"""
+PACKAGE = '[package]\nname = "zklock-consumer"\nedition = "2024"\n\n'
 
 PROGRAM = """
 fn main() -> zklock::Result<()> {
@@ -70,7 +57,9 @@ def test_the_command(takes_the_lock, path, tmp_path):
 def test_a_git_dependency(takes_the_lock, path, tmp_path, patched):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/main.rs").write_text(PROGRAM)
-    (tmp_path / "Cargo.toml").write_text(MANIFEST + (PATCH if patched else ""))
+    documented = re.search(r"(?s)```toml\n(.*?)```", (ROOT / "docs/rust.md").read_text())[1]
+    lines = documented if patched else documented.partition("[patch.crates-io]")[0]
+    (tmp_path / "Cargo.toml").write_text(PACKAGE + lines.replace("REPOSITORY", REPOSITORY))
     # Cargo keeps the versions that it finds here, which are the ones already built.
     shutil.copy(ROOT / "Cargo.lock", tmp_path)
     cargo(tmp_path, "build", "--release")

@@ -84,6 +84,20 @@ def test_when_the_whole_path_is_deleted_the_holder_loses_and_waiters_go_on(serve
     wait_for_nothing_left(server, admin, path)
 
 
+def test_a_path_remade_under_a_young_hold_leaves_one_holder(server, start_worker, admin, path):
+    """P5. The client has numbers 0 and 1, and has not yet heard that the 0 is now a peer's."""
+    ours, theirs = start_worker(server.hosts), start_worker(server.hosts)
+    # A hold that has grown old enough to watch its node knows better, so a slow round shows nothing.
+    for each in (f"{path}-{number}" for number in range(5)):
+        first = ours.hold(each)
+        delete_at_once(admin, [*admin.queue(each), each])
+        rightful, behind = theirs.hold(each), ours.ask(each)
+        admin.wait_for_queue(each, 2)
+        assert ours.release(first) == "LockLost"
+        assert theirs.still_holds(rightful)
+        ours.wait(lambda call=behind: call.token is None or call.is_lost, "the second holder's loss")
+
+
 def let_reap(admin, container):
     admin.delete(admin.create(f"{container}/visitor"))
     wait_until(lambda: not admin.exists(container), f"{container} to be reaped")

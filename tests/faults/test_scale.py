@@ -46,3 +46,29 @@ def test_10000_waiters_on_one_path_are_granted_in_turn(server, start_worker, adm
     assert {call.outcome for call in calls} == {"Released"}
     assert_in_turn(held, *calls)
     wait_for_nothing_left(server, admin, path)
+
+
+def test_a_long_queue_of_mixed_clients_is_not_listed_at_each_hand_over(
+    server, proxy, start_worker, admin, path
+):
+    """P1, P2 and P6, where waiters read the few nodes ahead of them."""
+    first = start_worker(server.hosts)
+    held, workers = first.hold(path), [start_worker(proxy.hosts) for _ in range(6)]
+    waiting = []
+    for _ in range(200):
+        waiting.extend((worker, worker.ask(path)) for worker in workers)
+        wait_until(lambda: admin.exists(path).numChildren == 1 + len(waiting), "a round of nodes")
+    proxy.clear()
+    first.release(held)
+
+    def pass_through(turns):
+        for worker, call in turns:
+            worker.start_release(call)
+        for worker, call in turns:
+            worker.wait(lambda call=call: call.outcome, "its turn")
+
+    pass_through(waiting[:300])
+    assert len(proxy.operations("getChildren", path)) <= 2 * len(workers)
+    pass_through(waiting[300:])
+    assert_in_turn(held, *sorted((call for _, call in waiting), key=lambda call: call.since))
+    wait_for_nothing_left(server, admin, path)

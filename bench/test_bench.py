@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -14,7 +15,7 @@ from runner.table import at_least, at_most, with_spread
 from runner.window import await_cycles, ramp_up
 from runner.workers import IMPLEMENTATIONS, BenchError, Worker
 
-from harness import PATIENCE, ROOT, Server
+from harness import PATIENCE, ROOT, Port, Server
 
 TINY = "--seconds 0.05 --repeats 1 --warm-up 0 --reentries 100 --buyers 3 --sizes 2,5 --cycles 300 --paths 30"
 
@@ -80,6 +81,20 @@ def test_a_bad_option_is_named(tmp_path, option):
     run = bench(tmp_path / "results.json", option)
     assert run.returncode == 2
     assert all(word in run.stderr for word in option.split())
+
+
+def test_an_unreachable_server_is_named(tmp_path):
+    with closing(Port()) as port:
+        run = bench(tmp_path / "results.json", f"--hosts {port.hosts}")
+    assert run.returncode == 1
+    assert f"cannot reach the server '{port.hosts}'" in run.stderr
+
+
+def test_a_partial_result_leaves_the_page_alone(tmp_path):
+    copy = shutil.copy(page.PAGE, tmp_path / page.PAGE.name)
+    with pytest.raises(BenchError, match="cycles has no results"):
+        page.publish(Results(tmp_path / "none.json"), copy)
+    assert copy.read_text() == page.PAGE.read_text()
 
 
 def test_verdicts_and_spread():

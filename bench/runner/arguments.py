@@ -89,7 +89,7 @@ def parse_arguments() -> Arguments:
     option("--hosts", str, None, f"a running server, in place of setup one; nodes go under {PARENT}")
     option("--seconds", duration, "1", "the measured window of a run")
     option("--repeats", count, "3", "runs of each cell")
-    option("--warm-up", duration, "6", "seconds for each JIT; a new server gets twice this")
+    option("--warm-up", duration, "10", "seconds for each JIT; a new server gets twice this")
     option("--delay-ms", duration, "1", "added to each round trip in the delayed setup")
     option("--hold-ms", count, "1", "the critical section in handover")
     option("--reentries", count, "200000", "calls in each run of reentry")

@@ -63,7 +63,9 @@ def _held(bench: Bench, size: int, name: str) -> Figures:
 
 def _pace(bench: Bench, worker: Worker, row: Row) -> Figures:
     ramp_up(worker, row, bench.arguments.seconds)
-    return {"handover_us": 1e6 / measure_rate(worker, bench.one_server, bench.arguments.seconds)["rate"]}
+    # Grants come in bursts as long as the queue, so the window must span several of them.
+    figures = measure_rate(worker, bench.one_server, bench.arguments.seconds, fewest=5 * row.contenders)
+    return {"handover_us": 1e6 / figures["rate"]}
 
 
 def growth(bench: Bench) -> None:

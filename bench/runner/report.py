@@ -197,7 +197,7 @@ def _endurance(results: Results) -> Iterator[Table]:
 
 
 def _machine(results: Results) -> Iterator[Table]:
-    yield Table("", ["Part", "Measured on"], list(results.facts.items()))
+    yield Table("", ["Part", "Measured on"], list(results.facts.items()), has_numbers=False)
 
 
 TABLES: dict[str, Callable[[Results], Iterator[Table]]] = {

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from harness import PATIENCE, PRODUCTION, ROOT, Process
 
-from .workers import RUST, read_line
+from .workers import RUST, BenchError, read_line
 
 SETUPS = {"one": "One server", "three": "Three servers", "delayed": "One server behind added delay"}
 # Every client comes from one address, and ZooKeeper's default admits only 60 of those.
@@ -31,11 +31,17 @@ class Setup:
 
 def server_facts(server: str) -> dict[str, str]:
     """The answer to `srvr`, the one four-letter word that a server allows by default."""
-    address = urlsplit(f"//{server}")
-    with socket.create_connection((address.hostname, address.port or 2181), PATIENCE) as connection:
-        connection.sendall(b"srvr")
-        with connection.makefile() as answer:
-            return dict(line.strip().split(": ", 1) for line in answer if ": " in line)
+    try:
+        address = urlsplit(f"//{server}")
+        with socket.create_connection((address.hostname, address.port or 2181), PATIENCE) as connection:
+            connection.sendall(b"srvr")
+            with connection.makefile() as reader:
+                answer = reader.read()
+    except (OSError, ValueError) as error:
+        raise BenchError(f"cannot reach the server {server!r}: {error}") from None
+    if "Received: " not in answer:
+        raise BenchError(f"{server} does not answer `srvr` with its counters: {answer!r}")
+    return dict(line.split(": ", 1) for line in answer.splitlines() if ": " in line)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from .results import Figures, runs_text
 from .rows import CLIENTS, FIRST_ROWS, ONE_CLIENT, ROWS, Row
 from .setups import PARENT, SETTINGS, Setup, delayed
 from .window import measure_handovers, measure_rate, steady
-from .workers import COMMAND, CURATOR, IMPLEMENTATIONS, PEERS, PYTHON, BenchError
+from .workers import COMMAND, CURATOR, IMPLEMENTATIONS, PYTHON, BenchError
 
 MAIN = ("rust", "bare", "curator", "kazoo")
 
@@ -36,7 +36,7 @@ def _entrants(bench: Bench, setup_name: str, row: Row) -> list[str]:
     able = [name for name in IMPLEMENTATIONS if not unable.get(name)]
     if setup_name != "one":
         return bench.chosen(able, MAIN)
-    return bench.chosen(able, able if row in FIRST_ROWS else [*MAIN, *PEERS, "python"])
+    return bench.chosen(able, able if row in FIRST_ROWS else [*MAIN, "python"])
 
 
 def _warm(bench: Bench, names: Sequence[str]) -> Sequence[str]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 
 def number(value: float | None) -> str:
-    """Three significant digits, or a whole number."""
+    """Two or three significant digits, or a whole number."""
     if value is None:
         return ""
+    if 0 < abs(value) < 0.1:
+        return f"{value:#.2g}"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
 
 
@@ -41,6 +43,7 @@ class Table:
     caption: str
     headings: Sequence[str]
     rows: list[Sequence[str]] = field(default_factory=list)
+    has_numbers: bool = True
 
     def add(self, *cells: str) -> None:
         """Add a row, unless it has nothing but its title."""
@@ -55,7 +58,8 @@ class Table:
         padded = []
         for index, (heading, *cells) in enumerate(columns):
             width = max(3, *map(len, [heading, *cells]))
-            pad, rule = (str.rjust, "-" * (width - 1) + ":") if index else (str.ljust, "-" * width)
+            to_right = index and self.has_numbers
+            pad, rule = (str.rjust, "-" * (width - 1) + ":") if to_right else (str.ljust, "-" * width)
             padded.append([pad(heading, width), rule, *(pad(cell, width) for cell in cells)])
         lines = [f"| {' | '.join(line)} |" for line in zip(*padded, strict=True)]
         return "\n".join([self.caption, "", *lines]).strip()

@@ -51,9 +51,11 @@ def steady(worker: Worker, setup: Setup, row: Row, seconds: float, hold_ms: int 
         worker.count()
 
 
-def _window(worker: Worker, cycles_before: int, seconds: float) -> tuple[float, int]:
+def _window(
+    worker: Worker, cycles_before: int, seconds: float, fewest: int = FEWEST_CYCLES
+) -> tuple[float, int]:
     """Wait out a window. A slow worker gets a longer one, so that it has cycles to count."""
-    count = await_cycles(worker, cycles_before + FEWEST_CYCLES, seconds, LONGEST_PHASE * seconds)
+    count = await_cycles(worker, cycles_before + fewest, seconds, LONGEST_PHASE * seconds)
     if count[1] <= cycles_before:
         count = await_cycles(worker, cycles_before + 1, 0, PATIENCE)
     if count[1] <= cycles_before:
@@ -61,10 +63,10 @@ def _window(worker: Worker, cycles_before: int, seconds: float) -> tuple[float, 
     return count
 
 
-def measure_rate(worker: Worker, setup: Setup, seconds: float) -> Figures:
+def measure_rate(worker: Worker, setup: Setup, seconds: float, fewest: int = FEWEST_CYCLES) -> Figures:
     """Cycles a second of a running workload, and what a cycle costs the client and the servers."""
     (began, before), cpu, requests = worker.count(), worker.cpu_seconds(), setup.requests()
-    ended, after = _window(worker, before, seconds)
+    ended, after = _window(worker, before, seconds, fewest)
     cycles = after - before
     return {
         "rate": cycles / (ended - began),

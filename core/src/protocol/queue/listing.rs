@@ -31,7 +31,10 @@ struct InFlight {
 
 impl Listing {
     pub fn on_disconnected(&mut self) {
-        self.sweep_wanted |= self.in_flight.take().is_some_and(|listing| listing.sweeps);
+        if let Some(unanswered) = self.in_flight.take() {
+            self.wanted = true;
+            self.sweep_wanted |= unanswered.sweeps;
+        }
     }
 
     pub fn is_idle(&self) -> bool {

@@ -145,6 +145,6 @@ impl Guard {
     /// # Errors
     /// `LockLost` if the lock was lost. The release still counts.
     pub fn release(self) -> Result<()> {
-        block_on(KeptGuard::from(self.0).release())
+        KeptGuard::from(self.0).release_blocking()
     }
 }

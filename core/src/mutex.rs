@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::Time;
+use crate::guard::Holds;
 use crate::input::check_identifier;
 use crate::protocol::{Path, Ticket, Wish};
 use crate::runtime::Shared;
@@ -78,7 +79,8 @@ impl Mutex {
     }
 
     pub(crate) fn reenter(&self, owner: Owner) -> Option<Result<Guard>> {
-        self.client.peek(|shared| shared.holds.reenter(&self.path, owner))?
+        Holds::reenter_latest(&self.path, owner)
+            .or_else(|| self.client.peek(|shared| shared.holds.reenter(&self.path, owner))?)
     }
 
     pub(crate) async fn queue(&self, owner: Owner, timeout: Option<Duration>) -> Result<Guard> {

@@ -1,5 +1,6 @@
 //! Re-entry (P3): who holds what on one client, and how many times.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use foldhash::HashMap;
@@ -10,7 +11,11 @@ use crate::protocol::{Path, Ticket};
 use crate::runtime::{Shared, lock, process};
 use crate::{Error, Owner, Result};
 
-pub(super) const INHERITED: &str = "it belongs to the parent process";
+const INHERITED: &str = "it belongs to the parent process";
+
+thread_local! {
+    static LATEST: RefCell<Weak<Hold>> = const { RefCell::new(Weak::new()) };
+}
 
 /// One grant, entered once or more by its owner.
 pub(super) struct Hold {
@@ -37,6 +42,20 @@ impl Hold {
         if self.is_inherited() { self.levels.try_lock().ok() } else { Some(lock(&self.levels)) }
     }
 
+    fn reenter(self: Arc<Self>) -> Option<Result<Guard>> {
+        let mut levels = lock(&self.levels);
+        // The last level may have been released since the hold was found.
+        levels.open.last()?;
+        if let Some(error) = self.loss() {
+            return Some(Err(error));
+        }
+        levels.last += 1;
+        let level = levels.last;
+        levels.open.push(level);
+        drop(levels);
+        Some(Ok(Guard(Some(KeptGuard { hold: self, level }))))
+    }
+
     pub fn loss(&self) -> Option<Error> {
         let cause = if self.is_inherited() { Some(INHERITED) } else { self.ticket.loss(Time::now()) };
         cause.map(|cause| Error::lost(&self.ticket.wish.path, cause))
@@ -59,17 +78,18 @@ impl Holds {
     /// `None` if `owner` does not hold `path`.
     pub fn reenter(&self, path: &str, owner: Owner) -> Option<Result<Guard>> {
         let hold = find(&lock(&self.0), path, owner)?;
-        let mut levels = lock(&hold.levels);
-        // Another thread may be releasing the last level just now.
-        levels.open.last()?;
-        if let Some(error) = hold.loss() {
-            return Some(Err(error));
-        }
-        levels.last += 1;
-        let level = levels.last;
-        levels.open.push(level);
-        drop(levels);
-        Some(Ok(Guard(Some(KeptGuard { hold, level }))))
+        let _ = LATEST.try_with(|latest| latest.replace(Arc::downgrade(&hold)));
+        hold.reenter()
+    }
+
+    /// As [`Self::reenter`] without the search, if this thread last re-entered through the same mutex.
+    pub fn reenter_latest(path: &Path, owner: Owner) -> Option<Result<Guard>> {
+        let hold = LATEST.try_with(|latest| latest.borrow().upgrade()).ok()??;
+        let wish = &hold.ticket.wish;
+        // Only a mutex and its clones share the allocation of a path, so the client is the same too.
+        (Arc::ptr_eq(&wish.path, path) && wish.owner == owner && !hold.is_inherited())
+            .then_some(hold)?
+            .reenter()
     }
 
     /// The guard of the owner's latest acquire that is not yet released.

@@ -6,7 +6,7 @@ use super::Guard;
 use super::holds::Hold;
 use crate::clock::Time;
 use crate::protocol::Ticket;
-use crate::runtime::process;
+use crate::runtime::{block_on, process};
 use crate::{Error, Owner, Result};
 
 /// A [`Guard`] for a language with garbage collection: it can be copied, and dropping it releases nothing.
@@ -118,14 +118,19 @@ impl KeptGuard {
         let (result, unconfirmed) = self.start_release();
         async move {
             match unconfirmed {
-                Some(ticket) => result.and(ticket.until(|ticket| ticket.confirmation.get().cloned()).await),
+                Some(ticket) => result.and(ticket.confirmed().await),
                 None => result,
             }
         }
     }
 
+    pub(crate) fn release_blocking(&self) -> Result<()> {
+        let (result, unconfirmed) = self.start_release();
+        result.and(unconfirmed.map_or(Ok(()), |ticket| block_on(ticket.confirmed())))
+    }
+
     /// The result so far, and the ticket if the server has yet to confirm.
-    pub(crate) fn start_release(&self) -> (Result<()>, Option<Arc<Ticket>>) {
+    fn start_release(&self) -> (Result<()>, Option<Arc<Ticket>>) {
         let hold = &self.hold;
         let mut was_last = false;
         if let Some(mut levels) = hold.levels() {

@@ -65,7 +65,8 @@ impl Options {
         Self { session_timeout, ..self }
     }
 
-    /// How long one attempt to reach the servers lasts; 10 s by default.
+    /// How long one attempt to reach the servers lasts; 10 s by default. The first attempt after a break
+    /// lasts at least the session timeout, for as long as the session may be saved.
     pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
         Self { connect_timeout, ..self }
     }

@@ -65,8 +65,11 @@ pub(crate) fn parse(name: &str) -> Option<(Form, i64)> {
 
 fn form_of(stem: &str) -> Option<Form> {
     let between = |prefix, suffix| stem.strip_prefix(prefix)?.strip_suffix(suffix);
-    let is_id =
-        |id: &str| id.ends_with(|c: char| c != '-') && id.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
+    // Without branches, which random digits would defeat: every listing comes through here.
+    let is_id = |id: &str| {
+        id.ends_with(|c: char| c != '-')
+            && id.bytes().fold(true, |all, b| all & (b.is_ascii_hexdigit() | (b == b'-')))
+    };
     let has = |prefix, suffix| between(prefix, suffix).is_some_and(is_id);
     Some(if has("_c_", "-lock-") {
         Form::Curator

@@ -39,7 +39,7 @@ pub(crate) struct Ticket {
     pub(super) end: OnceLock<End>,
     pub(super) revoke_requested: AtomicBool,
     /// Set when the release is confirmed, or has waited long enough.
-    pub confirmation: OnceLock<Result<()>>,
+    pub(super) confirmation: OnceLock<Result<()>>,
     changed: Notify,
 }
 
@@ -86,6 +86,10 @@ impl Ticket {
 
     pub fn wake(&self) {
         self.changed.notify_waiters();
+    }
+
+    pub async fn confirmed(&self) -> Result<()> {
+        self.until(|ticket| ticket.confirmation.get().cloned()).await
     }
 
     /// Waits until `check` has an answer.

@@ -25,6 +25,7 @@ pub(super) enum Due {
     Confirmation(Attempt),
     DeleteAgain(Attempt),
     CounterAgain,
+    Gathered,
 }
 
 pub(super) type Alarm = (Time, u64);

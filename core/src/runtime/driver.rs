@@ -2,6 +2,7 @@
 
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
 use std::time::Duration;
 
 use futures_lite::future::poll_fn;
@@ -73,14 +74,21 @@ impl Pulse<'_> {
         }
     }
 
-    /// The requests to send, or `None` once the client is closed.
-    fn step(&mut self, also_wake: Time, change: impl FnOnce(&mut Session)) -> Option<Vec<Request>> {
-        let abandoned = self.shared.is_abandoned();
-        let (wake, requests) = self.shared.step(change, |session, ()| {
-            if abandoned && session.is_idle() {
+    /// The requests to send, unless they are to be held back. `None` once the client is closed.
+    fn step(
+        &mut self,
+        hold: bool,
+        also_wake: Time,
+        change: impl FnOnce(&mut Session),
+    ) -> Option<Vec<Request>> {
+        let (shared, looks_by) = (self.shared, if hold { self.armed_for } else { Time::NEVER });
+        let (wake, requests) = shared.step(change, |session, ()| {
+            if shared.is_abandoned() && session.is_idle() {
                 session.close(CLIENT_CLOSED);
             }
-            (session.next_wake().min(also_wake), (!session.is_closed()).then(|| session.take_requests()))
+            shared.looks_by.store(looks_by.0, Release);
+            let requests = if hold { Vec::new() } else { session.take_requests() };
+            (session.next_wake().min(also_wake), (!session.is_closed()).then_some(requests))
         });
         // Waking too early costs less than moving the timer at every step.
         if wake < self.armed_for || self.armed_for == Time::NEVER {
@@ -95,7 +103,7 @@ impl Pulse<'_> {
     async fn beside<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);
         loop {
-            self.step(Time::NEVER, |_| ())?;
+            self.step(false, Time::NEVER, |_| ())?;
             tokio::select! {
                 output = &mut work => return Some(output),
                 () = self.next() => {}
@@ -109,8 +117,9 @@ impl Pulse<'_> {
         loop {
             // A follower that is cut off from its leader still answers the crate's pings, but no write.
             let give_up = connection.silent_since().map_or(Time::NEVER, |since| since + patience);
-            let requests =
-                self.step(give_up, |session| replies.drain(..).for_each(|reply| session.receive(reply)));
+            let requests = self.step(connection.is_saturated(), give_up, |session| {
+                replies.drain(..).for_each(|reply| session.receive(reply))
+            });
             polled?;
             let Some(requests) = requests else { return Ok(()) };
             if give_up <= Time::now() {

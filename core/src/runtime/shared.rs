@@ -1,7 +1,7 @@
 //! A client's state in one process, shared by its callers and its driver.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{Notify, SetOnce, watch};
@@ -35,6 +35,9 @@ pub(crate) struct Shared {
     session: Mutex<Session>,
     /// Tells the driver that the session has changed.
     pub(super) work: Notify,
+    /// While the driver is holding requests back, the time by which it will look unprompted; else `NEVER`.
+    /// Used under the session's lock.
+    pub(super) looks_by: AtomicU64,
     /// Tells a driver that is backing off that someone new is waiting.
     pub(super) demand: Notify,
     /// For the I/O thread alone: waiting on it needs thread-locals, which a caller at exit has lost.
@@ -60,6 +63,7 @@ impl Shared {
             holds: Holds::default(),
             inherited,
             work: Notify::new(),
+            looks_by: AtomicU64::new(Time::NEVER.0),
             demand: Notify::new(),
             status: watch::Sender::new(Status::Connecting),
             first_attempt: SetOnce::new(),
@@ -97,8 +101,12 @@ impl Shared {
 
     /// Changes the session from a caller's thread, so a hand-over inside the process needs no other thread.
     pub fn change<T>(&self, change: impl FnOnce(&mut Session) -> T) -> T {
-        let result = self.step(change, |_, result| result);
-        self.work.notify_one();
+        let (result, is_urgent) = self.step(change, |session, result| {
+            (result, session.is_closed() || session.next_wake().0 <= self.looks_by.load(Acquire))
+        });
+        if is_urgent {
+            self.work.notify_one();
+        }
         result
     }
 

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::HashMap;
 use futures_util::future::join_all;
 use zookeeper_client as zk;
 
 use super::{Broken, refusal, settle};
 use crate::input::Config;
 use crate::input::path::join;
-use crate::protocol::{Answer, Created, NodeInfo, Op, REVOKE_REQUEST, Refusal, Reply, Request};
+use crate::protocol::{Answer, Created, NodeInfo, Op, Path, REVOKE_REQUEST, Refusal, Reply, Request};
 
 /// With the longest paths and identifiers, that stays well under the server's 1 MB limit on a request.
 const MAX_MERGED: usize = 32;
@@ -58,36 +59,50 @@ pub(super) enum Outcome {
     RetryApart(Vec<Request>),
 }
 
-/// Writes keep their order and go first. The protocol needs no read to come before a write.
+/// Writes go first, and creates on a path keep their order. The protocol needs no other.
 pub(super) fn plan(requests: Vec<Request>, server: &Server) -> Vec<Batch> {
     let multi = server.multi.load(Relaxed);
-    let (mut writes, mut reads) = (Vec::new(), Vec::new());
+    let (mut writes, mut others) = (Writes::default(), Vec::new());
     for request in requests {
-        match (&request.op, writes.last_mut(), reads.last_mut()) {
-            (Op::Create { .. }, ..) if multi == NO_TOKEN => writes.push(Batch::Apart(request)),
-            (Op::Create { .. } | Op::Delete { .. }, Some(Batch::Writes(merged)), _)
-                if can_join(&request, merged) =>
-            {
-                merged.push(request);
-            }
-            (Op::Create { .. } | Op::Delete { .. }, ..) => writes.push(Batch::Writes(vec![request])),
-            (Op::List { sync: false }, _, Some(Batch::Listings(merged)))
+        match (&request.op, others.last_mut()) {
+            (Op::Create { .. }, _) if multi != NO_TOKEN => writes.add_create(request),
+            (Op::Delete { .. }, _) => drop(writes.add(request, 0)),
+            (Op::List { sync: false }, Some(Batch::Listings(merged)))
                 if multi == RECENT && merged.len() < MAX_MERGED =>
             {
                 merged.push(request);
             }
-            (Op::List { sync: false }, ..) => reads.push(Batch::Listings(vec![request])),
-            _ => reads.push(Batch::Apart(request)),
+            (Op::List { sync: false }, _) => others.push(Batch::Listings(vec![request])),
+            _ => others.push(Batch::Apart(request)),
         }
     }
-    writes.append(&mut reads);
-    writes
+    writes.multis.into_iter().map(Batch::Writes).chain(others).collect()
 }
 
-// Nodes made by one `multi` share their czxid, and tokens on a path must differ (P4).
-fn can_join(request: &Request, merged: &[Request]) -> bool {
-    let creates_here = |other: &Request| matches!(other.op, Op::Create { .. }) && other.path == request.path;
-    merged.len() < MAX_MERGED && !(creates_here(request) && merged.iter().any(creates_here))
+/// Puts each write into the earliest `multi` that can take it.
+#[derive(Default)]
+struct Writes {
+    multis: Vec<Vec<Request>>,
+    /// Nodes made by one `multi` share their czxid, and tokens on a path must differ (P4).
+    earliest_create: HashMap<Path, usize>,
+}
+
+impl Writes {
+    fn add_create(&mut self, request: Request) {
+        let path = request.path.clone();
+        let index = self.add(request, self.earliest_create.get(&path).copied().unwrap_or(0));
+        self.earliest_create.insert(path, index + 1);
+    }
+
+    fn add(&mut self, request: Request, earliest: usize) -> usize {
+        let index =
+            earliest + self.multis[earliest..].iter().take_while(|multi| multi.len() == MAX_MERGED).count();
+        match self.multis.get_mut(index) {
+            Some(multi) => multi.push(request),
+            None => self.multis.push(vec![request]),
+        }
+        index
+    }
 }
 
 impl Batch {

@@ -17,6 +17,9 @@ use super::{Broken, parents};
 use crate::clock::Time;
 use crate::protocol::{Answer, Op, Path, Reply, Request};
 
+/// This many requests in flight keep the server busy until more can be sent.
+const SATURATED: usize = 6;
+
 type Event = (Path, String, zk::EventType);
 
 pub(crate) struct Connection {
@@ -133,6 +136,11 @@ impl Connection {
             replies.push(Reply { path, sent: Time::default(), answer });
         }
         if replies.is_empty() { Poll::Pending } else { Poll::Ready(Ok(())) }
+    }
+
+    /// The server has enough to do. More requests had better wait for a reply, and then go merged.
+    pub fn is_saturated(&self) -> bool {
+        self.in_flight.len() >= SATURATED
     }
 
     /// Since when the server has owed an answer and given none.

@@ -34,6 +34,7 @@ fn another_thread_or_client_neither_enters_nor_releases() {
             );
         });
     });
+    mutex.acquire().unwrap().release().unwrap();
     assert!(connect().mutex(&path).unwrap().try_acquire().unwrap().is_none());
     assert!(guard.is_held());
 }

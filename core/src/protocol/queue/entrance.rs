@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::clock::Time;
 use crate::protocol::names::{Attempt, TicketId};
 use crate::protocol::world::{Due, World};
 use crate::protocol::{Counter, Created, Op, Path, Refusal};
 
+const GATHERING_TIME: Duration = Duration::from_millis(4);
 const COUNTER_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Default, PartialEq)]
@@ -29,6 +31,7 @@ pub(super) struct Entrance {
     /// Unlike `creating`, this counts the creates of callers who have left.
     in_flight: usize,
     gate: Gate,
+    gathering_until: Option<Time>,
     /// The last try to reset the counter found others in the queue.
     occupied: bool,
     /// The server never reaps a container that has had no child (P6).
@@ -36,6 +39,19 @@ pub(super) struct Entrance {
 }
 
 impl Entrance {
+    /// Whether to hold the creates back a moment longer, if that is `worthwhile`, so that more can join them.
+    pub fn gathers(&mut self, worthwhile: bool, path: &Path, world: &mut World) -> bool {
+        if worthwhile && !self.unsent.is_empty() {
+            let start = || world.set_alarm(world.now + GATHERING_TIME, path, Due::Gathered).0;
+            let until = *self.gathering_until.get_or_insert_with(start);
+            if world.now < until {
+                return true;
+            }
+        }
+        self.gathering_until = None;
+        false
+    }
+
     pub fn next_to_send(&mut self) -> Option<TicketId> {
         if self.gate == Gate::Open { self.unsent.pop_first() } else { None }
     }

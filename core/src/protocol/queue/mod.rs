@@ -31,6 +31,9 @@ use crate::{Error, ErrorKind, Owner};
 /// Most nodes are gone by then, and never cost a watch. It leaves most of P5's second for the read.
 const OWN_WATCH_DELAY: Duration = Duration::from_millis(200);
 
+/// With this many of our own in line among other clients', a newcomer has long to wait in any case.
+const CROWD: usize = 4;
+
 const NODE_DELETED: &str = "its node was deleted";
 
 struct Contender {
@@ -140,6 +143,11 @@ impl Queue {
     }
 
     fn send_creates(&mut self, world: &mut World) {
+        // Nodes that are created together stand together, and are handed over without the server.
+        let is_crowded = self.view.is_shared && self.line.len() >= CROWD;
+        if self.entrance.gathers(is_crowded, &self.path, world) {
+            return;
+        }
         while let Some(id) = self.entrance.next_to_send() {
             let contender = &self.contenders[&id];
             // Behind a node of ours the numbers will likely do. Otherwise list in the same round trip.
@@ -316,6 +324,7 @@ impl Queue {
             Due::Confirmation(attempt) => self.cleanup.stop_waiting(attempt, world),
             Due::DeleteAgain(attempt) => self.cleanup.send_again(attempt),
             Due::CounterAgain => self.entrance.try_counter_again(),
+            Due::Gathered => {}
         }
     }
 

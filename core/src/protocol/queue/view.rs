@@ -34,6 +34,8 @@ pub(super) struct View {
     /// Peers that are being read, to learn that without listing a long queue.
     probed: Vec<String>,
     listing_length: usize,
+    /// The last listing had a peer, ahead or behind.
+    pub is_shared: bool,
 }
 
 impl View {
@@ -44,7 +46,7 @@ impl View {
     }
 
     pub fn replace(&mut self, mut peers: Vec<Peer>, newest_own: Option<(Attempt, i64)>, own: usize) {
-        self.listing_length = peers.len() + own;
+        (self.listing_length, self.is_shared) = (peers.len() + own, !peers.is_empty());
         self.complete_through = newest_own.map(|(_, number)| number);
         peers.retain(|peer| Some(peer.number) < self.complete_through);
         peers.sort_unstable_by_key(|peer| peer.number);

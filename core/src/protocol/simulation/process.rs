@@ -55,7 +55,7 @@ impl Process {
         Self {
             session: Session::new(namer, u32::MAX),
             link: None,
-            callers: (0..random.usize(1..4)).map(caller).collect(),
+            callers: (0..[1, 1, 2, 3, 7][random.usize(..5)]).map(caller).collect(),
             paused_until: now,
             unreachable_until: now,
             path: path.clone(),

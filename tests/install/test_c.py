@@ -3,17 +3,11 @@
 import os
 import shlex
 import shutil
-import subprocess
 
 import pytest
 
 from harness.paths import ROOT
-
-
-def run(*command, cwd=ROOT, **env):
-    done = subprocess.run(command, cwd=cwd, env={**os.environ, **env}, stdout=subprocess.PIPE, text=True)
-    assert done.returncode == 0, done.stdout
-    return done.stdout
+from install.commands import run
 
 
 @pytest.fixture(scope="module")

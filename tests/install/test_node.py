@@ -1,27 +1,19 @@
 """`npm install` of the tarball and of a git URL, each into a project outside the checkout."""
 
-import os
 import re
 import shutil
-import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from harness.paths import ROOT
+from install.commands import run
 
 TAKE_A_LOCK = """
 require('zklock').connect().then((client) =>
   client.mutex(process.argv[1]).withLock((guard) => console.log(guard.isHeld)))
 """
-
-
-def run(*command, cwd, **env):
-    environment = {**os.environ, **env}
-    return subprocess.run(
-        command, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
 
 
 def assert_tidy(files):
@@ -60,28 +52,9 @@ def test_the_tarball_installs_without_rust_and_has_its_types(tmp_path, project, 
     assert output == "true ZKLOCK_INVALID_ARGUMENT 1\n0\n"
 
 
-@pytest.fixture
-def repository(tmp_path):
-    """A commit of the working tree.
-
-    In a shared target folder Cargo takes a clone's build for the checkout's own, unless a source is newer.
-    So the clone must match the working tree, and a file edited meanwhile must look new afterwards.
-    """
-    repository = tmp_path / "zklock.git"
-    run("git", "init", "--quiet", "--bare", repository, cwd=tmp_path)
-    git = ["git", f"--git-dir={repository}", "--work-tree=."]
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    run(*git, "add", "--all", cwd=ROOT)
-    run(*git, *author, "commit", "--quiet", "--no-gpg-sign", "--message=Snapshot", cwd=ROOT)
-    yield repository
-    for edited in run(*git, "diff", "--name-only", "--diff-filter=M", "--", "*.rs", cwd=ROOT).splitlines():
-        (ROOT / edited).touch()
-
-
 @pytest.mark.timeout(1200)
 def test_a_git_url_installs(repository, project, server, path):
-    target = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
-    run("npm", "install", f"git+{repository.as_uri()}", cwd=project, CARGO_TARGET_DIR=str(target))
+    run("npm", "install", f"git+{repository.as_uri()}", cwd=project)
     installed = project / "node_modules/zklock"
     assert_tidy([str(file.relative_to(installed)) for file in installed.rglob("*") if file.is_file()])
     assert run("node", "--eval", TAKE_A_LOCK, path, cwd=project, ZKLOCK_HOSTS=server.hosts) == "true\n"

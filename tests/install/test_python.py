@@ -1,7 +1,5 @@
 """Each way to install the Python package, outside the checkout. Each ends by taking a lock."""
 
-import os
-import subprocess
 import sys
 import tarfile
 import zipfile
@@ -9,7 +7,7 @@ import zipfile
 import pytest
 
 from harness import BUILD, ROOT
-from install.test_node import repository  # noqa: F401
+from install.commands import run
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -27,13 +25,6 @@ if os.fork() == 0:
 else:
     os.wait()
 """
-
-
-def run(*command, cwd, **variables):
-    # The shared target folder spares a build of every dependency.
-    environment = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "target")} | variables
-    environment.pop("PYTHONPATH", None)
-    return subprocess.check_output(command, cwd=cwd, env=environment, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -80,5 +71,5 @@ def test_the_source_distribution(install_and_lock, outside):
     install_and_lock(sdist)
 
 
-def test_a_git_url(install_and_lock, repository):  # noqa: F811
+def test_a_git_url(install_and_lock, repository):
     install_and_lock(f"git+{repository.as_uri()}")

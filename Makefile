@@ -25,6 +25,9 @@ PYTEST := $(VENV_PYTHON) -m pytest
 MYPY := $(VENV_PYTHON) -m mypy
 PEER_DRIVERS := build/drivers/curator/CuratorDriver.class $(VENV)
 
+# Emptied, since make predefines LINT and the environment may set any of them.
+$(foreach list,BUILD LINT TEST TEST_INSTALL DRIVERS BUYERS PACKAGES DEMO_PACKAGES,$(eval $(list) :=))
+
 include $(sort $(wildcard make/*.mk))
 
 .PHONY: help build drivers buyers lint test test-install zookeeper

@@ -7,6 +7,11 @@ import pytest
 
 import harness
 from harness.admin import Admin
+from harness.process import stop_passing_on_ignored_signals
+
+
+def pytest_configure():
+    stop_passing_on_ignored_signals()
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,23 @@ from typing import Any
 _TETHER = '( (read -r _ <"/dev/fd/$0"; kill -KILL 0) >/dev/null 2>&1 & ); exec "$@"'
 
 
+def stop_passing_on_ignored_signals() -> None:
+    """A run in the background or under nohup ignores some signals, and tests send those to its children.
+
+    A handler that does nothing has the same effect here, but is not inherited.
+    """
+    for number in (
+        signal.SIGHUP,
+        signal.SIGINT,
+        signal.SIGQUIT,
+        signal.SIGTSTP,
+        signal.SIGTTIN,
+        signal.SIGTTOU,
+    ):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 class Process(subprocess.Popen[str]):
     """A text-mode `Popen` whose process group is killed by `stop`, by leaving `with`, or when we die."""
 

@@ -80,3 +80,13 @@ def parent_of(path):
 
 def name_of(path):
     return path.rpartition("/")[2]
+
+
+def assert_kept_out_until_release(first, second, admin, path):
+    """Neither a try nor a timed wait gets past `first`, and no node is left. Either may be a peer."""
+    guard = first.acquire()
+    assert second.try_acquire() is None
+    failure("Timeout", second.acquire, timeout_ms=50)
+    guard.release()
+    second.acquire().release()
+    admin.wait_for_queue(path, 0)

@@ -2,7 +2,13 @@
 
 import pytest
 
-from deployments.support import assert_served_in_order, failure, line_up, wait_for_watches
+from deployments.support import (
+    assert_kept_out_until_release,
+    assert_served_in_order,
+    failure,
+    line_up,
+    wait_for_watches,
+)
 
 
 @pytest.mark.parametrize("kazoo_compat", [False, True])
@@ -11,12 +17,7 @@ def test_each_excludes_the_other(holder, kazoo_compat, connect, admin, path):
     ours = connect("rust", kazoo_compat=kazoo_compat).mutex(path)
     theirs = connect("curator").mutex(path)
     first, second = (ours, theirs) if holder == "rust" else (theirs, ours)
-    guard = first.acquire()
-    assert second.try_acquire() is None
-    failure("Timeout", second.acquire, timeout_ms=50)
-    guard.release()
-    second.acquire().release()
-    admin.wait_for_queue(path, 0)
+    assert_kept_out_until_release(first, second, admin, path)
 
 
 def test_arrival_order_holds_across_threads_clients_and_curator(connect, admin, path):

@@ -2,7 +2,14 @@
 
 import pytest
 
-from deployments.support import assert_served_in_order, failure, line_up, name_of, wait_for_watches
+from deployments.support import (
+    assert_kept_out_until_release,
+    assert_served_in_order,
+    failure,
+    line_up,
+    name_of,
+    wait_for_watches,
+)
 
 
 @pytest.fixture
@@ -26,12 +33,7 @@ def test_without_the_option_kazoo_is_incompatible_and_the_message_names_it(conne
 def test_each_excludes_the_other(holder, twinned, connect, admin, path):
     theirs = connect("kazoo").mutex(path)
     first, second = (twinned, theirs) if holder == "rust" else (theirs, twinned)
-    guard = first.acquire()
-    assert second.try_acquire() is None
-    failure("Timeout", second.acquire, timeout_ms=50)
-    guard.release()
-    second.acquire().release()
-    admin.wait_for_queue(path, 0)
+    assert_kept_out_until_release(first, second, admin, path)
 
 
 def test_kazoos_readers_and_writers_wait_and_are_waited_for(twinned, admin, path):
